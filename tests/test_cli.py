@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -54,6 +56,15 @@ def test_add_was_recorded_against_both_libraries():
     from gpubook.experiments.add import add_against_libraries
 
     assert list(add_against_libraries()) == ["ours", "CuPy", "PyTorch"]
+
+
+def test_the_readme_quotes_the_recorded_ratios(capsys):
+    rows = {row["name"]: row for row in as_json(capsys, "bench")["rows"]}
+    ratios = {name: row["ratio"] for name, row in rows.items()} | rows["attention"]["beside"]
+    quoted = "hgemm_wgmma hgemm_wgmma_8192 sgemm attention cuDNN gemv softmax reduce decode_8b decode_70b"
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    results = readme.split("## Results")[1].split("## ")[0]
+    assert re.findall(r"\d\.\d\d", results) == [f"{ratios[name]:.2f}" for name in quoted.split()]
 
 
 def test_bench_says_that_it_is_a_recording(capsys):
