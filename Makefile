@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PORT ?= 8000
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
@@ -8,7 +9,7 @@ NODE_READY := node_modules/.ready
 # Drivers from 610 call it the "CUDA UMD Version".
 CUDA ?= $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA [A-Z ]*Version: *\([0-9]*\).*/\1/p')
 
-.PHONY: book book-live pdf test quick lint widgets lab notebooks record prune wheel clean
+.PHONY: book book-live serve pdf test quick lint widgets lab notebooks record prune wheel clean
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --warningiserror --nitpick --keep-going
@@ -16,6 +17,10 @@ book: $(READY)
 # The same site, with every chapter run here: your GPU's numbers in place of the H100's.
 book-live: $(READY)
 	GPUBOOK_EXECUTE=1 $(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
+
+# Browsers do not let a page that is opened from disk start the compiler or the search.
+serve: book
+	$(BIN)/python -m http.server --bind 127.0.0.1 --directory _build/html $(PORT)
 
 pdf: book
 	$(BIN)/python tools/print_book.py _build/html _build/gpus-measured.pdf

@@ -31,7 +31,7 @@ sphinx:
   config:
     project: GPUs, Measured
     language: en
-    include_patterns: ["index.md", "chapters/*", "back/*", "assignments/*/handout.ipynb"]
+    include_patterns: ["index.md", "playground.md", "chapters/*", "back/*", "assignments/*/handout.ipynb"]
     myst_heading_anchors: 3
     html_favicon: _static/favicon.svg
     html_show_copyright: false

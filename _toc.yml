@@ -4,6 +4,10 @@ parts:
   - caption: In one hour
     chapters:
       - file: chapters/the-short-version
+  - caption: Write a kernel
+    chapters:
+      - file: playground
+      - file: back/your-work
   - caption: Part I. How a GPU works
     chapters:
       - file: chapters/00-start-here

@@ -7,4 +7,5 @@ export default [
   { languageOptions: { globals: globals.browser } },
   { files: ["tools/**"], languageOptions: { globals: globals.node } },
   { files: ["_ext/**", "_static/**"], languageOptions: { sourceType: "script" } },
+  { files: ["_static/run/**"], ignores: ["_static/run/start.js"], languageOptions: { sourceType: "module" } },
 ];

@@ -14,6 +14,7 @@ from playwright.sync_api import Page, sync_playwright
 from pypdf import PdfWriter
 
 TOC = Path(__file__).resolve().parents[1] / "_toc.yml"
+ONLY_ON_SCREEN = ("playground", "back/your-work")
 
 # Left out: plotting code, each rung's whole file, and links to other pages, which would lead to this disk.
 FOR_PAPER = """() => {
@@ -42,7 +43,8 @@ def parts() -> Iterator[tuple[str | None, list[str]]]:
     contents = yaml.safe_load(TOC.read_text(encoding="utf-8"))
     yield None, [contents["root"]]
     for part in contents["parts"]:
-        yield part["caption"], [chapter["file"] for chapter in part["chapters"]]
+        files = [chapter["file"] for chapter in part["chapters"]]
+        yield part["caption"], [file for file in files if file not in ONLY_ON_SCREEN]
 
 
 def printed(page: Page, path: Path) -> tuple[str, bytes]:

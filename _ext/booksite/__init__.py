@@ -17,6 +17,7 @@ from booksite import (
     term_links,
     widgets,
 )
+from booksite.run import codemirror, contents, exercises, panel, playground
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
@@ -34,6 +35,11 @@ def setup(app: Sphinx) -> dict[str, bool]:
         search,
         term_links,
         widgets,
+        codemirror,
+        contents,
+        exercises,
+        panel,
+        playground,
     ):
         part.setup(app)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -15,6 +15,12 @@ def _add_templates(app: Sphinx, config: Config) -> None:
     config.templates_path = [*config.templates_path, str(Path(__file__).with_name("templates"))]
 
 
+def _unlink_run_folder(app: Sphinx, config: Config) -> None:
+    """Jupyter Book links everything in `_static` from every page, but these are loaded as they are needed."""
+    for files in (config.html_css_files, config.html_js_files):
+        files[:] = [file for file in files if not (isinstance(file, str) and file.startswith("run/"))]
+
+
 def _trim(
     app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: nodes.document | None
 ) -> None:
@@ -38,6 +44,7 @@ def _trim(
 
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", _add_templates)
+    app.connect("config-inited", _unlink_run_folder)
     # With no page to write, Sphinx would stop before it copied an edited stylesheet.
     app.connect("env-get-outdated", lambda app, *_: [app.config.root_doc])
     app.connect("html-page-context", _trim, priority=900)

@@ -25,7 +25,8 @@ _START = re.compile(r'(?=<section\b|<dl class="[^"]*\bgb-entry\b)')
 _HEADING = re.compile(r'<h[1-6]>(.*?)</h[1-6]>|<dt>(.*?)(?=<span class="gb-also"|</dt>)', re.DOTALL)
 _UNREAD = (
     ".headerlink, .linenos, .math, .toctree-wrapper, .gb-run, .gb-buttons, .gb-trail, .gb-facts, "
-    ".gb-files-run, .gb-origin, .gb-see, .gb-letters, .gb-signposts, .gb-widget, summary"
+    ".gb-files-run, .gb-origin, .gb-see, .gb-letters, .gb-signposts, .gb-widget, summary, "
+    ".gb-box-name, .gb-bar, .gb-editor > button, .gb-gallery, .gb-work"
 )
 _PICTURE = re.compile(r"<svg\b.*?</svg>|<img\b[^>]*>", re.DOTALL)
 _LISTING = re.compile(r"<pre\b.*?</pre>", re.DOTALL)
