@@ -30,13 +30,13 @@ def compile_unoptimized(source: Source, arch: str, expression: str | None) -> Co
         except CompileError:
             return None
 
-    for text in (_with_shared_types(source.text), source.text):
+    for text in (with_shared_types(source.text), source.text):
         if compiled := attempt(text):
-            return attempt(_with_unset_variables_kept(text, source.filename, compiled.log)) or compiled
+            return attempt(with_unset_variables_kept(text, source.filename, compiled.log)) or compiled
     return None
 
 
-def _with_shared_types(text: str) -> str:
+def with_shared_types(text: str) -> str:
     """The debug information leaves out a function's shared variables, so each gets a pointer of its type."""
     code = without_comments(text)
     for found in reversed(list(re.finditer(r"\b__shared__\b([^;{}#]*);", code))):
@@ -51,7 +51,7 @@ def _with_shared_types(text: str) -> str:
     return text
 
 
-def _with_unset_variables_kept(text: str, filename: str, log: str) -> str:
+def with_unset_variables_kept(text: str, filename: str, log: str) -> str:
     """Even without optimizing, `x & 1` is folded to 0 if x was never set. Not so if x lives in memory."""
     warning = rf'{re.escape(filename)}\((\d+)\): warning #549-D: variable "(\w+)".*\n  .*\n  (\s*)\^'
     lines = text.split("\n")

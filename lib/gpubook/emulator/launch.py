@@ -17,6 +17,7 @@ from gpubook.emulator.grid import Grid
 from gpubook.emulator.machine.batch import Context
 from gpubook.emulator.machine.lanes import lanes_per_block
 from gpubook.emulator.memory.address_space import AddressSpace
+from gpubook.emulator.memory.heap import Heap
 from gpubook.emulator.program import Program
 from gpubook.emulator.ptx.types import Array
 from gpubook.emulator.trace import Trace
@@ -31,16 +32,17 @@ def run(
     unoptimized: Build | None,
     variables: dict[str, Array],
     all_faults: bool,
+    heap: Heap | None = None,
 ) -> Trace:
     """Runs a kernel in place. Faults are always looked for; the counts are zero unless `counted`.
 
     `variables` keeps the bytes of the source's `__device__` and `__constant__` variables between launches.
-    With `all_faults` the trace lists them, and none is raised.
+    With `all_faults` the trace lists them, and none is raised. A whole program's memory is its `heap`.
     """
     optimized = program.load(build, unoptimized)
     _require_launch_bounds(optimized, geometry)
     budget.require_few_threads(build.name, geometry)
-    launch = _Launch(geometry, arguments, variables, {} if all_faults else None)
+    launch = _Launch(geometry, arguments, variables, {} if all_faults else None, heap)
     with np.errstate(all="ignore"):  # overflow and NaN are results like any other
         is_judged = unoptimized is not None and launch.judge(program.load(unoptimized, unoptimized))
         context = launch.finish(optimized, counted, is_judged)
@@ -54,6 +56,7 @@ class _Launch:
     arguments: Sequence[Argument]
     variables: dict[str, Array]
     faults: dict[object, KernelFault] | None
+    heap: Heap | None
     _memory: AddressSpace | None = None  # of the latest run
 
     def judge(self, literal: Program) -> bool:
@@ -75,6 +78,8 @@ class _Launch:
         return context
 
     def _has_aliases(self) -> bool:
+        if self.heap:  # a program's pointers may alias in any way, so look at what the run did
+            return any(len(footprint.masks) > 1 for footprint in self.heap.footprints.values())
         return self._memory is not None and any(len(region.buffers) > 1 for region in self._memory.data)
 
     def _run(
@@ -85,7 +90,10 @@ class _Launch:
         faults: dict[object, KernelFault] | None,
         racing_reads: RacingReads | None = None,
     ) -> tuple[Context, bool]:
-        addresses = AddressSpace(loaded, self.arguments, self.geometry.shared_bytes, self.variables)
+        if self.heap:
+            self.heap.begin()
+        shared_bytes = self.geometry.shared_bytes
+        addresses = AddressSpace(loaded, self.arguments, shared_bytes, self.variables, self.heap)
         timeline = Timeline(math.prod(self.geometry.grid), lanes_per_block(self.geometry), racing_reads)
         steps, tally = budget.Budget(loaded.is_a_trial), Tally() if counted else None
         context = Context(loaded, addresses, timeline, steps, tally, [], is_checked, faults)

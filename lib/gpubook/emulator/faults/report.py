@@ -173,7 +173,8 @@ class Reporter:
             limit = f"it has {_plural(region.size // _item_bytes(access), 'element')}"
             if region.declared and len(region.declared.dtype.shape) > 1:
                 limit += f" ({' × '.join(map(str, region.declared.dtype.shape))})"
-            advice = "Check the index against the size of the array."
+            if region.space is not Space.GLOBAL or region.declared:
+                advice = "Check the index against the size of the array."
         if region.is_dynamic:
             limit = f"the launch gave it {_plural(region.size, 'byte')}"
             advice = "Dynamic shared memory gets its size from the launch: kernel[grid, block, shared_bytes]."
@@ -220,14 +221,17 @@ class Reporter:
         advice = "WMMA needs an aligned pointer, and a stride of a multiple of 8 halves or 4 floats."
         return self.fault("Misaligned access", line, what, advice)
 
-    def wild_pointer(self, site: Site, lanes: Lanes, address: int) -> KernelFault:
+    def wild_pointer(
+        self, site: Site, lanes: Lanes, address: int, stray: tuple[str, str, str] | None = None
+    ) -> KernelFault:
+        """`stray` is what a whole program's heap knows of the address: a title, the pointer, and advice."""
         target = (
             "a null pointer" if 0 <= address < _NEAR_NULL else "a pointer that is far outside every array"
         )
+        usual = "Out-of-bounds access", target, "Check where the pointer or its index comes from."
+        title, target, advice = stray or usual
         what = f"{lanes.describe()} {_VERBS[site.kind]} through {target}"
-        return self.fault(
-            "Out-of-bounds access", site.line, what, "Check where the pointer or its index comes from."
-        )
+        return self.fault(title, site.line, what, advice)
 
     def read_only(self, access: Access) -> KernelFault:
         what = f"{self._deed(access, 0)}, but it is const or read-only"
@@ -251,6 +255,22 @@ class Reporter:
             "Write every element that is read (zero, past the edge of the data), "
             f"with {self._syncthreads} between the write and the read.",
         )
+
+    def unwritten_global(self, access: Access, is_spoiled: Array) -> Array:
+        """An origin for each row of the access."""
+        line = self.here(access.site.line)
+
+        def explain(use: Use, threads: Array, readers: Array) -> KernelFault:
+            return self._worded(
+                "Read of unwritten global memory",
+                line,
+                f"{self._deed(access, int(readers[0]))}, which nothing has written",
+                "An allocation is uninitialized. Copy the input into it first, with its size in bytes, "
+                "or clear it with cudaMemset.",
+            )
+
+        count = len(is_spoiled)
+        return (self.causes.add(explain, count) + np.arange(count, dtype=np.int32)) * is_spoiled
 
     def unfinished_copy(self, access: Access, index: int, copy: Earlier) -> KernelFault:
         return self.fault(

@@ -17,6 +17,7 @@ import numpy as np
 from gpubook.compiler.buffers import Argument, Buffer
 from gpubook.emulator.faults.shadow import Shadow
 from gpubook.emulator.image import Image
+from gpubook.emulator.memory.heap import HOST_ADDRESSES, Block, Heap
 from gpubook.emulator.memory.initializers import initial_bytes
 from gpubook.emulator.memory.regions import Region, Space
 from gpubook.emulator.ptx.syntax import Variable
@@ -62,8 +63,11 @@ class AddressSpace:
         arguments: Sequence[Argument],
         dynamic_bytes: int,
         variables: dict[str, Array],
+        heap: Heap | None = None,
     ) -> None:
         self._program = program
+        self.heap = heap
+        self._by_block: dict[Block, Region] = {}
         self.structs = program.structs
         self._by_slot: dict[Array | int, Region] = {}
         self._by_variable: dict[tuple[Variable, int], Region] = {}
@@ -78,7 +82,17 @@ class AddressSpace:
         self._place_arguments(arguments)
 
     def find(self, address: int) -> Region | None:
+        if self.heap and address in HOST_ADDRESSES:
+            block = self.heap.block_near(address)
+            return self._open(self.heap, block) if block else None
         return self._by_slot.get(slot(address))
+
+    def slots(self, addresses: Array) -> Array:
+        slots = np.asarray(slot(addresses))
+        if not self.heap:
+            return slots
+        is_hosts = (addresses >= HOST_ADDRESSES.start) & (addresses < HOST_ADDRESSES.stop)
+        return np.where(is_hosts, HOST_ADDRESSES.start + self.heap.numbers(addresses), slots)
 
     def space_at(self, address: int) -> Space | None:
         return region.space if (region := self.find(address)) else None
@@ -117,7 +131,16 @@ class AddressSpace:
         return self.data[region][region.base - region.origin :][: region.size]
 
     def _next_base(self) -> int:
-        return (len(self._by_slot) + 1) * _SPACING + _SPACING // 2
+        first = HOST_ADDRESSES.stop if self.heap else 0
+        return first + (len(self._by_slot) + 1) * _SPACING + _SPACING // 2
+
+    def _open(self, heap: Heap, block: Block) -> Region:
+        if block not in self._by_block:
+            region = self._by_block[block] = heap.open(block)
+            self.data[region] = block.data
+            if region.is_writable and not heap.is_only_read(block, self._program.stored_through):
+                self.shadows[region] = Shadow(region.extent)
+        return self._by_block[block]
 
     def _add(self, region: Region) -> Region:
         self._by_slot[slot(region.base)] = region
@@ -129,6 +152,12 @@ class AddressSpace:
         variables += [
             v for name, v in program.module.variables.items() if name in kept and v not in variables
         ]
+        if self.heap:
+            for variable in filter(is_the_sources, variables):
+                block = self.heap.variable(variable.name)
+                block.declared = variable.declared
+                self._by_variable[variable, 0] = self._open(self.heap, block)
+            variables = [variable for variable in variables if not is_the_sources(variable)]
         for variable in variables:
             name, space = program.source.name_of(variable, program.variables), Space(variable.space)
             base = _lasting_base(variable.name) if is_the_sources(variable) else self._next_base()

@@ -11,9 +11,9 @@ from gpubook.emulator.faults.report import Reporter
 from gpubook.emulator.faults.shadow import Shadow
 from gpubook.emulator.faults.undefined import Taint, union
 from gpubook.emulator.machine.lanes import Lanes, Layout
-from gpubook.emulator.memory.address_space import AddressSpace, slot, wrapped
+from gpubook.emulator.memory.address_space import AddressSpace, wrapped
 from gpubook.emulator.memory.definedness import Definedness, without_padding
-from gpubook.emulator.memory.regions import Access, Region, Site, Space
+from gpubook.emulator.memory.regions import Access, Kind, Region, Site, Space
 from gpubook.emulator.ptx.syntax import Variable
 from gpubook.emulator.ptx.types import Array, spread
 
@@ -41,7 +41,8 @@ class Memory:
         self._races = races
         self._report = report
         self._tally = tally
-        self._data = dict(addresses.data)
+        self._heap = addresses.heap
+        self._data: dict[Region, Array] = {}
         self._shared_shadows: dict[Region, Shadow] = {}
         self._definedness: dict[Region, Definedness] = {}
 
@@ -82,6 +83,10 @@ class Memory:
                 if not site.is_overwrite:
                     self._report.use(taint, site.line, access.lanes, "makes an atomic update of")
                 defined.store(access, None)
+            if self._heap:
+                if not site.is_overwrite and (taint := self._unwritten(access)):
+                    self._report.use(taint, site.line, access.lanes, "makes an atomic update of")
+                self._heap.note(access, Kind.UPDATE)
             parts.append((chosen, apply(self._table(access)[:, 0], access.rows, chosen)))
         return _combine(parts, (lanes.count,), site.dtype)
 
@@ -145,11 +150,19 @@ class Memory:
         return self._definedness[region]
 
     def _check_load(self, access: Access) -> Taint | None:
+        if self._heap:
+            self._heap.note(access, Kind.READ)
         if not self._races:
             return None
         shadow, defined = self._shadow(access.region), self._definedness_of(access.region)
         raced = self._races.read(shadow, access) if shadow else None
-        return union([raced, defined.load(access) if defined else None])
+        return union([raced, defined.load(access) if defined else None, self._unwritten(access)])
+
+    def _unwritten(self, access: Access) -> Taint | None:
+        if not (self._heap and self._races) or (missing := self._heap.unwritten(access)) is None:
+            return None
+        origins = self._report.unwritten_global(access, np.asarray(missing.any(axis=1)))
+        return Taint.of_bytes(origins[:, None] * missing, access.site.dtype, access.site.count)
 
     def _store_taint(self, access: Access, taint: Taint | None) -> None:
         if access.region.space is not Space.GLOBAL:
@@ -159,6 +172,8 @@ class Memory:
 
     def _store(self, access: Access, values: Array) -> None:
         table = self._table(access)
+        if self._heap:
+            self._heap.note(access, Kind.WRITE)
 
         def differs() -> Array:
             return np.asarray((table[access.rows] != values).any(axis=1))
@@ -200,14 +215,15 @@ class Memory:
 
     def _valid_parts(self, site: Site, lanes: Lanes, addresses: Array) -> Iterator[tuple[Chosen, Access]]:
         addresses = wrapped(addresses)
-        slots, report = slot(addresses), self._report
+        slots, report = self._addresses.slots(addresses), self._report
         for chosen in (slots == value for value in np.unique(slots)):
             some, first = addresses[chosen], int(addresses[chosen.argmax()])
             region = self._addresses.find(first)
             if region is None and self._addresses.is_of_another_launch(first):
                 raise report.kept_pointer(site)
             if region is None or not _can_reach(site, region):
-                report.note(report.wild_pointer(site, lanes.where(chosen), first))
+                stray = self._heap.stray(first) if self._heap and region is None else None
+                report.note(report.wild_pointer(site, lanes.where(chosen), first, stray))
                 continue
             access = Access(site, lanes.where(chosen), region, some, some)
             if (is_misaligned := some % site.size != 0).any():
@@ -231,6 +247,8 @@ class Memory:
         return self._bytes(access.region).view(access.site.dtype).reshape(-1, access.site.count)
 
     def _bytes(self, region: Region) -> Array:
+        if region in self._addresses.data:
+            return self._addresses.data[region]
         if region not in self._data:
             copies = self._layout.blocks if region.space is Space.SHARED else self._layout.size
             self._data[region] = np.zeros(copies * region.extent, np.uint8)
