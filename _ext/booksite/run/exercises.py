@@ -20,7 +20,7 @@ _MARK_OF_RECORD = (
     '<p class="gb-aside"><strong>The mark of record is NVRTC\'s.</strong> This page compiles with Clang, '
     "whose counts can differ a little. Before you hand in, press <em>Download</em> and run "
     '<code class="literal">gpubook check {name} {name}.cu</code>, or paste your kernel into the notebook. '
-    'Written answers may go in that file, as comments that start '
+    "Written answers may go in that file, as comments that start "
     '<code class="literal">// Answer 1.</code></p>'
 )
 
