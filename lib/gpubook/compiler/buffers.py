@@ -1,5 +1,6 @@
 """A launch's arguments. NumPy, CuPy and PyTorch arrays get one description, so that the rest is the same."""
 
+import ctypes
 import importlib
 import sys
 from dataclasses import dataclass
@@ -16,10 +17,13 @@ ALIGNMENT = 256  # of every allocation that CUDA makes
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
-    """A contiguous array given to a kernel.
+    """An array given to a kernel.
 
     `host` is a flat byte view of it where it lives in the CPU's memory, and `address` is then a CPU address.
     `offset` is how far past an aligned address the kernel finds it: zero, unless it is a slice.
+
+    Only one that is not contiguous has `strides`, in bytes. `address` and `nbytes` then span its elements,
+    and the kernel's pointer is `first` bytes in, which matters where a stride is negative.
     """
 
     name: str
@@ -32,6 +36,8 @@ class Buffer:
     host: NDArray[np.uint8] | None
     owner: Any
     home: int  # its address where it lives, which stays the same if a copy is moved
+    strides: tuple[int, ...] | None = None
+    first: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,11 +51,25 @@ class Value:
 Argument = Buffer | Value
 
 
-def as_buffer(name: str, value: Any, written: bool) -> Buffer | None:
-    """None if `value` is no array. `written` says whether the kernel may store to it."""
+def as_buffer(name: str, value: Any, written: bool, strided: bool = False) -> Buffer | None:
+    """None if `value` is no array. `written` says whether the kernel may store to it.
+
+    `strided` is for a kernel that is told the strides.
+    """
+    buffer = _described(name, value, written)
+    if buffer and buffer.strides and not strided:
+        kind = "broadcast" if 0 in buffer.strides else "strided or transposed"
+        raise LaunchError(
+            f"Argument `{name}` is a {kind} view, and a kernel sees only an address, not the strides. "
+            "Pass a contiguous copy (np.ascontiguousarray, or .contiguous() in PyTorch)."
+        )
+    return buffer
+
+
+def _described(name: str, value: Any, written: bool) -> Buffer | None:
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
-        return _from_tensor(name, value, written, torch)
+        return _from_tensor(name, value, written)
     if isinstance(value, np.ndarray):
         return _from_numpy(name, value, written)
     cupy = sys.modules.get("cupy")
@@ -57,12 +77,11 @@ def as_buffer(name: str, value: Any, written: bool) -> Buffer | None:
         if not hasattr(value, "__cuda_array_interface__"):
             return None
         value = importlib.import_module("cupy").asarray(value)  # a view, not a copy
-    _require_contiguous(name, value.flags.c_contiguous, value.strides)
-    return _on_device(name, value, value.dtype, value.data.ptr, written)
+    strides = None if value.flags.c_contiguous else value.strides
+    return _spanning(name, value, value.dtype, value.data.ptr, strides, written, allocation=None)
 
 
 def _from_numpy(name: str, array: NDArray[Any], written: bool) -> Buffer:
-    _require_contiguous(name, array.flags.c_contiguous, array.strides)
     if array.dtype.hasobject:
         raise LaunchError(f"Argument `{name}` holds Python objects, which a kernel cannot read.")
     if written and not array.flags.writeable:
@@ -70,35 +89,39 @@ def _from_numpy(name: str, array: NDArray[Any], written: bool) -> Buffer:
     root = array
     while isinstance(root.base, np.ndarray):
         root = root.base
-    address = array.ctypes.data
-    offset = (address - root.ctypes.data) % ALIGNMENT
-    host = np.asarray(array).reshape(-1).view(np.uint8)
-    return Buffer(
-        name, array.dtype, array.shape, array.nbytes, address, offset, written, host, array, address
-    )
+    strides = None if array.flags.c_contiguous else array.strides
+    return _spanning(name, array, array.dtype, array.ctypes.data, strides, written, root.ctypes.data)
 
 
-def _from_tensor(name: str, tensor: Any, written: bool, torch: Any) -> Buffer:
-    _require_contiguous(name, tensor.is_contiguous(), tensor.stride())
-    type_name = str(tensor.dtype).removeprefix("torch.")
-    dtype = number_type(type_name)
-    if tensor.is_cuda:
-        return _on_device(name, tensor, dtype, tensor.data_ptr(), written)
-    raw = tensor.detach().reshape(-1).view(torch.uint8).numpy()
-    return _from_numpy(name, raw.view(dtype).reshape(tuple(tensor.shape)), written)
-
-
-def _on_device(name: str, array: Any, dtype: np.dtype[Any], address: int, written: bool) -> Buffer:
-    shape = tuple(array.shape)
-    return Buffer(
-        name, dtype, shape, array.nbytes, address, address % ALIGNMENT, written, None, array, address
-    )
-
-
-def _require_contiguous(name: str, contiguous: bool, strides: tuple[int, ...]) -> None:
-    if not contiguous:
-        kind = "broadcast" if 0 in strides else "strided or transposed"
+def _from_tensor(name: str, tensor: Any, written: bool) -> Buffer:
+    if not (tensor.is_cuda or tensor.is_cpu):
         raise LaunchError(
-            f"Argument `{name}` is a {kind} view, and a kernel sees only an address, not the strides. "
-            "Pass a contiguous copy (np.ascontiguousarray, or .contiguous() in PyTorch)."
+            f"Argument `{name}` is on the device {tensor.device}. Move it to the CPU or the GPU."
         )
+    dtype, address = number_type(str(tensor.dtype).removeprefix("torch.")), tensor.data_ptr()
+    strides = None if tensor.is_contiguous() else tuple(step * dtype.itemsize for step in tensor.stride())
+    allocation = None if tensor.is_cuda else address - tensor.storage_offset() * dtype.itemsize
+    return _spanning(name, tensor, dtype, address, strides, written, allocation)
+
+
+def _spanning(
+    name: str,
+    array: Any,
+    dtype: np.dtype[Any],
+    address: int,
+    strides: tuple[int, ...] | None,
+    written: bool,
+    allocation: int | None,
+) -> Buffer:
+    """`allocation` is where the CPU's memory that it is a part of begins, or None on the GPU."""
+    shape, first, nbytes, host = tuple(array.shape), 0, array.nbytes, None
+    if strides:
+        reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+        first, nbytes = -sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + dtype.itemsize
+        address -= first
+    if allocation is not None:
+        memory: Any = (ctypes.c_uint8 * nbytes).from_address(address)
+        memory.owner = array
+        host = np.frombuffer(memory, np.uint8)
+    offset = (address - (allocation or 0)) % ALIGNMENT
+    return Buffer(name, dtype, shape, nbytes, address, offset, written, host, array, address, strides, first)

@@ -74,7 +74,7 @@ def external_stream(handle: int, owner: object = None) -> Any:
 
 def _raw(argument: Argument) -> Any:
     if isinstance(argument, Buffer):
-        return np.uint64(argument.address)
+        return np.uint64(argument.address + argument.first)
     if word := _WORDS.get(len(argument.data)):  # CuPy passes a scalar much sooner than a record
         return word(int.from_bytes(argument.data, "little"))
     return np.frombuffer(argument.data, _record(len(argument.data)))

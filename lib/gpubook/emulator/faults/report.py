@@ -180,6 +180,9 @@ class Reporter:
             advice = "Dynamic shared memory gets its size from the launch: kernel[grid, block, shared_bytes]."
         if region.base <= address < region.base + region.size:
             limit = f"takes {access.site.size} bytes from there, and {limit}"
+        if region.buffers and (view := region.buffer_at(address)[0]).strides:
+            shape, steps = " × ".join(map(str, view.shape)), [s // view.dtype.itemsize for s in view.strides]
+            limit = f"that is no part of this view, which is {shape} with strides of {tuple(steps)} elements"
         what = f"{self._deed(access, index)}, but {limit}"
         return self.fault("Out-of-bounds access", access.site.line, what, advice)
 

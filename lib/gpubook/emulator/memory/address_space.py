@@ -212,7 +212,7 @@ class AddressSpace:
         pointers: dict[Argument, int] = {}
         for group in _overlapping([argument for argument in arguments if isinstance(argument, Buffer)]):
             region = self._place_buffers(group)
-            pointers |= {buffer: region.base + buffer.address - group[0].address for buffer in group}
+            pointers |= {b: region.base + b.address + b.first - group[0].address for b in group}
             if region.is_writable and stored_through.intersection(group):
                 self.shadows[region] = Shadow(region.extent)
         for parameter, argument in pairs:

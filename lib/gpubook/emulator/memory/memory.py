@@ -205,6 +205,8 @@ class Memory:
         region, size = self._addresses.find(lowest), site.size
         parts: list[tuple[Chosen, Access]]
         is_inside = region and region.base <= lowest and highest + size <= region.base + region.size
+        if region and is_inside and region.gaps is not None:
+            is_inside = not region.is_in_a_gap(addresses, size).any()
         if region and is_inside and not ragged % size and _can_reach(site, region):
             parts = [(_ALL, self._access(site, lanes, region, addresses))]
         else:
@@ -228,7 +230,8 @@ class Memory:
             access = Access(site, lanes.where(chosen), region, some, some)
             if (is_misaligned := some % site.size != 0).any():
                 report.note(report.misaligned(access, int(is_misaligned.argmax())))
-            if (is_outside := (some < region.base) | (some + site.size > region.base + region.size)).any():
+            is_outside = (some < region.base) | (some + site.size > region.base + region.size)
+            if (is_outside := is_outside | region.is_in_a_gap(some, site.size)).any():
                 report.note(report.out_of_bounds(access, int(is_outside.argmax())))
             chosen[chosen] = ~(is_misaligned | is_outside)
             if chosen.any():

@@ -2,9 +2,11 @@
 
 import enum
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from gpubook.compiler.buffers import Buffer
 from gpubook.emulator.machine.lanes import Lanes
@@ -62,11 +64,32 @@ class Region:
     def extent(self) -> int:
         return -(-(self.base + self.size - self.origin) // WIDEST_ACCESS) * WIDEST_ACCESS
 
+    @cached_property
+    def gaps(self) -> Array | None:
+        """For each byte, whether it lies between the elements of strided arguments. None if none does."""
+        if not any(buffer.strides for buffer in self.buffers):
+            return None
+        gaps = np.ones(self.size, bool)
+        for buffer in self.buffers:
+            held = gaps[buffer.address + buffer.first - self.buffers[0].address :]
+            if buffer.strides:
+                as_strided(held, (*buffer.shape, buffer.dtype.itemsize), (*buffer.strides, 1))[...] = False
+            else:
+                held[: buffer.nbytes] = False
+        return gaps if gaps.any() else None
+
+    def is_in_a_gap(self, addresses: Array, size: int) -> Array:
+        """For accesses of `size` bytes. What lies outside the whole region counts as its nearest byte."""
+        if self.gaps is None:
+            return np.zeros(1, bool)
+        starts = (addresses - self.base).clip(0, self.size).astype(np.intp)
+        return np.asarray(self.gaps.take(starts[:, None] + np.arange(size), mode="clip").any(axis=1))
+
     def buffer_at(self, address: int) -> tuple[Buffer, int]:
         """The argument that holds an address, or else the nearest, and the offset from its start."""
         host = address - self.base + self.buffers[0].address
         buffer = min(self.buffers, key=lambda b: max(b.address - host, host - b.address - b.nbytes + 1, 0))
-        return buffer, host - buffer.address
+        return buffer, host - buffer.address - buffer.first
 
 
 @dataclass(frozen=True, eq=False)
