@@ -6,7 +6,7 @@ import { HighlightStyle, StreamLanguage, bracketMatching, indentOnInput, indentU
 import { Compartment } from "./codemirror/state.js";
 import { EditorView, highlightActiveLine, highlightActiveLineGutter, highlightSpecialChars, keymap, lineNumbers } from "./codemirror/view.js";
 import { MODES } from "./languages.js";
-import { marks, setMarks } from "./marks.js";
+import { firstMark, marks, setMarks } from "./marks.js";
 
 const INDENT = "    ";
 const UNTIL_ANOTHER_KEY = 1e9; // milliseconds for which Tab moves the focus
@@ -78,6 +78,13 @@ export class CodeEditor {
   }
 
   mark(found) {
-    this.view.dispatch({ effects: setMarks.of(found) });
+    const { view } = this;
+    view.dispatch({ effects: setMarks.of(found) });
+    const first = firstMark(view.state);
+    if (first === undefined) return;
+    // A long kernel scrolls in its box. The page stays where it is.
+    const { top } = view.lineBlockAt(first);
+    const { scrollTop, clientHeight } = view.scrollDOM;
+    if (top < scrollTop || top > scrollTop + clientHeight * 0.8) view.scrollDOM.scrollTop = top - clientHeight / 2;
   }
 }

@@ -43,6 +43,28 @@ function row(record, attempt) {
   );
 }
 
+/** Beside each page in the front page's table of contents. */
+export function showProgress(links) {
+  const labels = links.map((link) => link.parentElement.appendChild(h("span", { className: "gb-progress" })));
+  function draw() {
+    let records;
+    try {
+      records = store.all();
+    } catch {
+      return; // the editors say so
+    }
+    links.forEach((link, index) => {
+      const here = records.filter((record) => new URL(record.page, store.SITE).pathname === link.pathname);
+      const solved = new Set(here.filter((one) => one.kind === "result" && one.passed).map((one) => one.id));
+      const drafts = here.filter((one) => one.kind === "draft" && !solved.has(one.id)).length;
+      const phrases = [solved.size && `✓ ${solved.size} solved`, drafts && counted(drafts, "draft")];
+      labels[index].textContent = phrases.filter(Boolean).join(" · ");
+    });
+  }
+  store.watch(draw);
+  draw();
+}
+
 export function showWork(page) {
   const notice = page.querySelector(".gb-notice");
   const picker = page.querySelector("input[type=file]");

@@ -208,7 +208,7 @@ export class Panel {
       await show(reply, log);
       this.#shown = texts;
       if (request.kind !== "script") this.#keep(reply, draft.record("result", texts));
-      editors.then(() => this.#mark(reply.marks ?? [], texts));
+      editors.then(() => this.#mark(reply.marks ?? [], texts)).then(() => this.#reveal(log));
       this.#send("gb-reply", { reply, edited: !store.same(texts, draft.starter) });
     } catch (error) {
       const message = signal.aborted ? "Stopped." : error.message;
@@ -219,6 +219,13 @@ export class Panel {
       this.#busy(false);
       this.#refresh();
     }
+  }
+
+  /** Brings the start of the output above the window's edge, unless the reader has scrolled elsewhere. */
+  #reveal(log) {
+    const { top, height } = log.getBoundingClientRect();
+    const hidden = top + Math.min(height, innerHeight / 4) - innerHeight;
+    if (hidden > 0 && this.element.getBoundingClientRect().top < innerHeight / 1.5) scrollBy({ top: hidden });
   }
 
   #mark(marks, texts) {

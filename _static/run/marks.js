@@ -62,6 +62,8 @@ function decorations(state) {
   return Decoration.set(ranges, true);
 }
 
+export const firstMark = (state) => state.field(field)[0]?.at;
+
 export const marks = [
   field,
   EditorView.decorations.compute([field], decorations),

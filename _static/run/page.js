@@ -1,6 +1,6 @@
 // Sets up whatever the page holds.
 
-import { showWork } from "./contents.js";
+import { showProgress, showWork } from "./contents.js";
 import { Panel } from "./editor.js";
 import { Playground } from "./playground.js";
 
@@ -11,3 +11,4 @@ for (const element of document.querySelectorAll(".gb-editor")) {
   else panel.open(panel.printed).start();
 }
 document.querySelectorAll(".gb-work").forEach(showWork);
+showProgress([...document.querySelectorAll(".toctree-wrapper li > a")]);

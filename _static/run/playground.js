@@ -64,7 +64,8 @@ export class Playground {
 
   #open(choice, words, about, starter) {
     for (const other of this.choices) other.setAttribute("aria-pressed", other === choice);
-    this.about.textContent = words;
+    const pieces = words.split("`").map((piece, index) => (index % 2 ? h("code", { className: "literal" }, piece) : piece));
+    this.about.replaceChildren(...pieces);
     this.about.classList.toggle("gb-linked", !choice);
     this.panel.open({ about, starter });
   }

@@ -43,10 +43,11 @@ class Playground(SphinxDirective):
     def run(self) -> list[nodes.Node]:
         self.env.note_dependency(str(GALLERY))
         gallery = list(examples().values())
+        about = gallery[0].about.replace("`", "")
         html = (
             '<div class="gb-playground"><div class="gb-gallery" role="group" aria-label="Examples">'
             f"{''.join(example.button() for example in gallery)}</div>"
-            f'<p class="gb-about">{escape(gallery[0].about)}</p>'
+            f'<p class="gb-about">{escape(about)}</p>'
             f"{replace(gallery[0].panel('playground'), title='Playground').html()}</div>"
         )
         return [nodes.raw("", html, format="html")]
