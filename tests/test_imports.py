@@ -22,8 +22,8 @@ LAYERS = [
     *("experiments", "course", "cli", "__main__"),
 ]
 PUBLIC = {
-    "gpubook": "CompileError Error Kernel KernelFault LaunchError NeedsGPU array assignment check chip claim "
-    "decode exercise measurement poisoned random roofline show time",
+    "gpubook": "CompileError Error Kernel KernelFault LaunchError NeedsGPU Surface Texture array assignment "
+    "check chip claim decode exercise measurement poisoned random roofline show time",
     "gpubook.show": "Decode Occupancy Roofline bars datasheets diagram difference findings generations gpu "
     "left_out lines machine paper_table picture placement table terminal",
     "gpubook.course": "limits",
@@ -78,7 +78,8 @@ def test_the_emulator_loads_with_numpy_alone():
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "lib", text=True).split()
     assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names <= {"gpubook", "numpy"}
     parts = {name.split(".")[1] for name in loaded if name.startswith("gpubook.")}
-    assert parts == {"compiler", "emulator", "errors", "text"} and "gpubook.compiler.toolkit" not in loaded
+    assert parts == {"compiler", "emulator", "errors", "models", "text"}
+    assert "gpubook.compiler.toolkit" not in loaded
 
 
 @pytest.mark.parametrize("module", PUBLIC)

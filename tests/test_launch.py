@@ -99,7 +99,7 @@ def test_wrong_arguments_are_refused_by_name(change, message):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"n": 2**70}, "`n`"), ({"values": [1.0]}, "`values`"), ({"out": ones(16)[::2]}, "`out` is a strided")],
+    [({"n": 2**70}, "`n`"), ({"values": [1.0]}, "`values`")],
 )
 def test_wrong_arguments_for_numba(change, message):
     with pytest.raises(LaunchError, match=message):

@@ -2,6 +2,7 @@
 
     python tools/emulator_record.py              records what is missing
     python tools/emulator_record.py --again add  records these cases again, or with no names all of them
+    python tools/emulator_record.py --part NAME  records the outputs of one part of parts.py
 
 It needs an H100, with `ncu` and `compute-sanitizer` on the PATH. A case that fails is reported and left out,
 so that its test fails too.
@@ -27,6 +28,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "emulator
 from hardware_suite import expected
 from hardware_suite.case import Case
 from hardware_suite.correct import CORRECT
+from hardware_suite.parts import PARTS
 from hardware_suite.planted import PLANTED, Planted
 from hardware_suite.requests import REQUESTS
 
@@ -64,14 +66,29 @@ SANITIZER_SECONDS, SPARE_SECONDS = 35, 20
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--again", nargs="*", metavar="CASE")
+    parser.add_argument("--part", choices=PARTS)
     parser.add_argument("--seconds", type=float, default=600, help="stop launching after this long")
     parser.add_argument("--launch", nargs="+", help=argparse.SUPPRESS)  # how it runs itself under a tool
     options = parser.parse_args()
     deadline = time.monotonic() + options.seconds
     if options.launch:
         launch([CASES[name] for name in options.launch], deadline)
+    elif options.part:
+        record_part(options.part, deadline)
     else:
         record(set(CASES if options.again == [] else options.again or []), deadline)
+
+
+def record_part(part: str, deadline: float) -> None:
+    gpu = device.require("Recording the emulator's expected values")
+    outputs = launch(PARTS[part], deadline)
+    expected.write(expected.FOLDER / part, provenance(gpu), outputs)
+    print(f"{gpu.name}: {len(outputs)} of {len(PARTS[part])} outputs.")
+
+
+def provenance(gpu: device.Device) -> dict[str, Any]:
+    compiler = "NVRTC {}.{}".format(*toolkit.version())
+    return {"device": gpu.name, "date": datetime.date.today().isoformat(), "compiler": compiler}
 
 
 def record(again: set[str], deadline: float) -> None:
@@ -86,13 +103,7 @@ def record(again: set[str], deadline: float) -> None:
         if is_same_gpu
         else ({}, {}, {})
     )
-    facts = {
-        "device": gpu.name,
-        "date": datetime.date.today().isoformat(),
-        "compiler": "NVRTC {}.{}".format(*toolkit.version()),
-        "sanitizer": sanitizer,
-        "counters": counters,
-    }
+    facts = provenance(gpu) | {"sanitizer": sanitizer, "counters": counters}
     outputs |= launch([case for case in CORRECT if case.name not in outputs], deadline)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         sanitizer |= pool.map(

@@ -4,6 +4,7 @@ import importlib
 import sys
 
 _PARTS = {
+    "compiler.textures": "Surface Texture",
     "course.exercise": "exercise",
     "course.notebook": "assignment",
     "errors": "CompileError Error KernelFault LaunchError NeedsGPU",

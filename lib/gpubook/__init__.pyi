@@ -1,4 +1,6 @@
 from gpubook import show as show
+from gpubook.compiler.textures import Surface as Surface
+from gpubook.compiler.textures import Texture as Texture
 from gpubook.course.exercise import exercise as exercise
 from gpubook.course.notebook import assignment as assignment
 from gpubook.errors import CompileError as CompileError

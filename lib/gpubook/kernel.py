@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -11,7 +11,7 @@ from gpubook import emulator, module
 from gpubook.compiler import architecture, front_ends, recorded_listings
 from gpubook.compiler.geometry import Geometry
 from gpubook.compiler.listing import Listing, Resources
-from gpubook.compiler.program import Program
+from gpubook.compiler.program import Build, Program
 from gpubook.emulator import Trace
 from gpubook.errors import LaunchError, NeedsGPU
 from gpubook.gpu import device, launcher, relaunch, transfer
@@ -115,8 +115,9 @@ class Launch:
             self._emulate(values, counted=False)
             return
         build, arguments = module.for_gpu(program, gpu.arch, values), program.bind(values)
-        launcher.launch(build, self.geometry, arguments)
-        if program.parameters is not None and not transfer.is_needed(arguments):
+        geometry = self._geometry_for(build)
+        launcher.launch(build, geometry, arguments)
+        if program.parameters is not None and not (transfer.is_needed(arguments) or geometry.is_cooperative):
             is_loaded = module.loader(program, gpu.arch, build)
             self._again = relaunch.prepare(build, self.geometry, program.parameters, values, is_loaded)
 
@@ -135,8 +136,11 @@ class Launch:
         program = self.program
         with transfer.on_host(program.bind(values)) as arguments:
             build, unoptimized = program.build(None, values), program.unoptimized(values)
-            held = module.for_emulator(program)
-            return emulator.run(build, self.geometry, arguments, counted, unoptimized, held, all_faults)
+            held, geometry = module.for_emulator(program), self._geometry_for(build)
+            return emulator.run(build, geometry, arguments, counted, unoptimized, held, all_faults)
+
+    def _geometry_for(self, build: Build) -> Geometry:
+        return replace(self.geometry, is_cooperative=True) if emulator.syncs_grid(build) else self.geometry
 
 
 def _as_tuple(options: Sequence[str]) -> tuple[str, ...]:

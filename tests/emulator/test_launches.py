@@ -124,17 +124,14 @@ def test_numba_s_own_features(emulate, capsys):
 @pytest.mark.parametrize(
     ("body", "name"),
     [
-        ("*out = tex1Dfetch<int>((cudaTextureObject_t)out, 0);", "tex.1d"),
         ("int* p = (int*)malloc(4); *p = 1; *(int**)out = p;", "malloc"),
         ('asm("prmt.b32.f4e %0, %0, %0, %0;" : "+r"(*out));', "prmt.b32.f4e"),
         ('asm("mov.u32 %0, %%pm0;" : "=r"(*out));', "%pm0"),
-        ("cooperative_groups::this_grid().sync();", "grid-wide"),
     ],
 )
 def test_what_is_not_modelled_is_refused_by_name(emulate, body, name):
-    header = "#include <cooperative_groups.h>" * ("groups" in body)
     with pytest.raises(NeedsGPU, match=f"{name}.* at line 3.*needs a GPU"):
-        emulate(f"{header}\n__global__ void k(int* out) {{\n{body} }}", (1, 1), np.zeros(2, np.int32))
+        emulate(f"\n__global__ void k(int* out) {{\n{body} }}", (1, 1), np.zeros(2, np.int32))
 
 
 def test_too_many_threads_are_refused_with_a_size_that_would_do(emulate):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpubook.compiler import textures
 from gpubook.compiler.buffers import Argument, Value, as_buffer
 from gpubook.compiler.program import Parameter
 from gpubook.errors import LaunchError
@@ -18,6 +19,12 @@ def bind(kernel: str, parameters: Sequence[Parameter], values: Sequence[object])
 
 
 def bind_one(parameter: Parameter, value: object) -> Argument:
+    if isinstance(value, textures.Texture | textures.Surface):
+        if parameter.is_pointer or parameter.dtype != np.uint64 or parameter.item_bytes != 8:
+            raise _refuse(
+                parameter, f"a {value.layout.noun} needs a cuda{value.layout.noun.title()}Object_t."
+            )
+        return textures.bind(parameter.name, value)
     return _pointer(parameter, value) if parameter.is_pointer else _by_value(parameter, value)
 
 

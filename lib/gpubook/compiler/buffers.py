@@ -2,14 +2,17 @@
 
 import ctypes
 import importlib
+import struct
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubook.compiler.number_types import number_type
+from gpubook.compiler.texture_layout import Layout
 from gpubook.errors import LaunchError
 
 ALIGNMENT = 256  # of every allocation that CUDA makes
@@ -24,6 +27,7 @@ class Buffer:
 
     Only one that is not contiguous has `strides`, in bytes. `address` and `nbytes` then span its elements,
     and the kernel's pointer is `first` bytes in, which matters where a stride is negative.
+    With a `texture`, the kernel gets a handle in place of the pointer.
     """
 
     name: str
@@ -38,17 +42,43 @@ class Buffer:
     home: int  # its address where it lives, which stays the same if a copy is moved
     strides: tuple[int, ...] | None = None
     first: int = 0
+    texture: Layout | None = None
 
 
 @dataclass(frozen=True)
 class Value:
-    """A parameter passed by value, as the bytes that the kernel receives."""
+    """A parameter passed by value, as the bytes that the kernel receives.
+
+    The pointer to each of its `arrays` is still to be added to the 8 bytes at that one's offset.
+    """
 
     name: str
     data: bytes
+    arrays: tuple[tuple[int, Buffer], ...] = ()
 
 
 Argument = Buffer | Value
+
+
+def buffers_in(arguments: Iterable[Argument]) -> list[Buffer]:
+    held = ([a] if isinstance(a, Buffer) else [buffer for _, buffer in a.arrays] for a in arguments)
+    return [buffer for buffers in held for buffer in buffers]
+
+
+def with_buffers(argument: Argument, moved: Mapping[Buffer, Buffer]) -> Argument:
+    if isinstance(argument, Buffer):
+        return moved.get(argument, argument)
+    return replace(argument, arrays=tuple((at, moved.get(buffer, buffer)) for at, buffer in argument.arrays))
+
+
+def received(argument: Argument, pointer: Callable[[Buffer], int] = lambda b: b.address + b.first) -> bytes:
+    """The bytes that the kernel receives."""
+    if isinstance(argument, Buffer):
+        return struct.pack("<Q", pointer(argument))
+    data = bytearray(argument.data)
+    for at, buffer in argument.arrays:
+        struct.pack_into("<Q", data, at, pointer(buffer) + struct.unpack_from("<q", data, at)[0])
+    return bytes(data)
 
 
 def as_buffer(name: str, value: Any, written: bool, strided: bool = False) -> Buffer | None:

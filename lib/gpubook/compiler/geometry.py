@@ -18,9 +18,12 @@ _MAX_GRID = (2**31 - 1, 65535, 65535)
 
 @dataclass(frozen=True)
 class Geometry:
+    """The blocks of a launch that `is_cooperative` all run at once, and so can wait for each other."""
+
     grid: Dim3
     block: Dim3
     shared_bytes: int = 0
+    is_cooperative: bool = False
 
     @classmethod
     def parse(cls, config: object) -> "Geometry":
@@ -36,6 +39,14 @@ class Geometry:
         if not isinstance(shared, _WHOLE) or shared < 0:
             raise LaunchError(f"Dynamic shared memory is a whole number of bytes, not {shared!r}.")
         return cls(grid, block, int(shared))
+
+    def require_resident(self, kernel: str, most_blocks: int, gpu: str) -> None:
+        if (blocks := math.prod(self.grid)) > most_blocks:
+            raise LaunchError(
+                f"The cooperative launch of {kernel} is too large. It has {blocks:,} blocks, which must all "
+                f"run at once, and {gpu} holds at most {most_blocks:,} of them. Launch fewer, with a "
+                "grid-stride loop."
+            )
 
 
 def _dim3(what: str, given: object, limits: Dim3) -> Dim3:

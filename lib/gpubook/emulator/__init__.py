@@ -2,6 +2,7 @@
 
 from gpubook.emulator.launch import run
 from gpubook.emulator.memory.initializers import initial_value
+from gpubook.emulator.program import syncs_grid
 from gpubook.emulator.trace import Trace, WarpAccesses, WarpMasks
 
-__all__ = ["Trace", "WarpAccesses", "WarpMasks", "initial_value", "run"]
+__all__ = ["Trace", "WarpAccesses", "WarpMasks", "initial_value", "run", "syncs_grid"]

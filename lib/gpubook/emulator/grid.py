@@ -4,7 +4,7 @@ import math
 from collections import deque
 
 from gpubook.compiler.geometry import Geometry
-from gpubook.emulator import budget
+from gpubook.emulator import budget, grid_sync
 from gpubook.emulator.machine.batch import Batch, Context
 from gpubook.emulator.machine.lanes import Layout, lanes_per_block
 from gpubook.emulator.machine.scheduler import Scheduler
@@ -35,6 +35,9 @@ class Grid:
 
     def run(self) -> bool:
         """False if blocks were left out, as they are from a trial that cannot afford them all."""
+        if self._geometry.is_cooperative:
+            most = grid_sync.most_blocks(self._block_lanes, self._context.addresses.shared_bytes)
+            self._geometry.require_resident(self._program.name, most, "an H100")
         size = self._batch_blocks()
         if self._blocks * self._block_lanes > _SMALL_LAUNCH:
             size = min(size, self._try_first_block())
@@ -63,7 +66,7 @@ class Grid:
         size = max(1, min(self._batch_blocks(), int(room / max(spent.per_thread, 1))))
         affordable = spent.total / (spent.per_thread + spent.fixed / size)
         if self._blocks > affordable:
-            if not spent.is_a_trial or context.program.may_wait:
+            if not spent.is_a_trial or context.program.may_wait or context.program.syncs_grid:
                 raise budget.too_large(context.program.name, self._geometry, affordable)
             # Mistakes gather at the ragged edge.
             self._started, self._is_whole = self._blocks - 1, False

@@ -4,9 +4,10 @@ import re
 import zlib
 
 from gpubook.compiler.declarations import declarations
+from gpubook.compiler.grid_sync import with_drivers_functions
 from gpubook.compiler.program import Build
 from gpubook.emulator.faults.source import SourceText
-from gpubook.emulator.ptx import preparation
+from gpubook.emulator.ptx import grid_sync, preparation
 from gpubook.emulator.ptx.dataflow import parameters_stored_through
 from gpubook.emulator.ptx.parser import parse
 from gpubook.emulator.ptx.syntax import Function, Module, Variable, symbols_in
@@ -26,12 +27,13 @@ class Image:
         self.source = SourceText(build.text, build.first_line)
         self.is_a_trial = build == unoptimized
         self.is_literal = self.is_a_trial and not self.source.is_python
-        self.module = parse(build.ptx, build.filename)
+        self.module = parse(with_drivers_functions(build.ptx), build.filename)
         self.entry = self.module.functions[build.symbol]
         described = unoptimized or build
         declared = declarations(described.ptx, described.filename)
         preparation.declare_variables(self.module, declared)
         reached, _ = _used_by(self.entry, self.module)
+        self.syncs_grid = grid_sync.mark(reached)
         if self.is_literal:
             preparation.prepare_unoptimized(self.module, reached, declared, self.source)
         else:

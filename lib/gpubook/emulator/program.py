@@ -4,8 +4,9 @@ import functools
 
 from gpubook.compiler.program import Build
 from gpubook.emulator.image import Image
-from gpubook.emulator.instructions import translate
+from gpubook.emulator.instructions.translate import translate
 from gpubook.emulator.machine.routine import Routine
+from gpubook.emulator.ptx import grid_sync
 
 
 class Program(Image):
@@ -23,3 +24,9 @@ class Program(Image):
 @functools.lru_cache(maxsize=256)
 def load(build: Build, unoptimized: Build | None) -> Program:
     return Program(build, unoptimized)
+
+
+@functools.lru_cache(maxsize=1024)
+def syncs_grid(build: Build) -> bool:
+    """Whether the kernel needs a cooperative launch."""
+    return grid_sync.is_mentioned(build.ptx) and Image(build, None).syncs_grid

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from gpubook.compiler.buffers import Argument, Buffer
+from gpubook.compiler.buffers import Argument, Buffer, received
 from gpubook.compiler.geometry import Geometry
 from gpubook.compiler.program import Build
 from gpubook.errors import LaunchError
-from gpubook.gpu import device, transfer
+from gpubook.gpu import device, textures, transfer
 
 _WORDS = {4: np.uint32, 8: np.uint64}
 
@@ -24,14 +24,16 @@ def launch(build: Build, geometry: Geometry, arguments: Sequence[Argument]) -> N
     """Returns at once if every array is on the GPU; otherwise waits, to copy the results back."""
     with device.explained():
         function = _prepare(build, math.prod(geometry.block), geometry.shared_bytes)
+        if geometry.is_cooperative:
+            function = _cooperative(function, build, geometry)
 
         def start(ready: Sequence[Argument]) -> None:
             function(geometry.grid, geometry.block, tuple(map(_raw, ready)), shared_mem=geometry.shared_bytes)
 
         with current_stream():
             if transfer.is_needed(arguments):
-                with transfer.on_device(arguments) as moved:
-                    start(moved)
+                with transfer.on_device(arguments) as moved, textures.made(moved) as ready:
+                    start(ready)
             else:
                 start(arguments)
 
@@ -75,9 +77,18 @@ def external_stream(handle: int, owner: object = None) -> Any:
 def _raw(argument: Argument) -> Any:
     if isinstance(argument, Buffer):
         return np.uint64(argument.address + argument.first)
-    if word := _WORDS.get(len(argument.data)):  # CuPy passes a scalar much sooner than a record
-        return word(int.from_bytes(argument.data, "little"))
-    return np.frombuffer(argument.data, _record(len(argument.data)))
+    data = received(argument)
+    if word := _WORDS.get(len(data)):  # CuPy passes a scalar much sooner than a record
+        return word(int.from_bytes(data, "little"))
+    return np.frombuffer(data, _record(len(data)))
+
+
+def _cooperative(function: Any, build: Build, geometry: Geometry) -> Any:
+    """CuPy would shrink a grid that is too large, with only a warning."""
+    occupancy = device.cupy().cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor
+    per_sm = occupancy(function.kernel.ptr, math.prod(geometry.block), geometry.shared_bytes)
+    geometry.require_resident(build.name, per_sm * device.require("A launch").sm_count, "this GPU")
+    return functools.partial(function.kernel, enable_cooperative_groups=True)
 
 
 @functools.cache

@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 
 from gpubook.compiler import arguments
-from gpubook.compiler.buffers import Buffer
+from gpubook.compiler.buffers import received
 from gpubook.compiler.geometry import Geometry
 from gpubook.compiler.program import Build, Parameter
-from gpubook.gpu import device, launcher
+from gpubook.gpu import device, launcher, transfer
 
 # False if it launched nothing. `launcher.launch` then does, or says what is wrong.
 Relaunch = Callable[[Sequence[object]], bool]
@@ -111,11 +111,9 @@ def _plan(i: int, parameter: Parameter, value: object) -> tuple[str, str, str]:
 
 def _checked(parameter: Parameter, value: object) -> bytes:
     bound = arguments.bind_one(parameter, value)
-    if not isinstance(bound, Buffer):
-        return bound.data
-    if bound.host is not None:
+    if transfer.is_needed([bound]):
         raise ValueError("it must be copied to the GPU first")
-    return bound.address.to_bytes(8, "little")
+    return received(bound)
 
 
 @functools.cache

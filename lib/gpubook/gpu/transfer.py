@@ -7,22 +7,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpubook.compiler.buffers import Argument, Buffer
+from gpubook.compiler.buffers import Argument, Buffer, buffers_in, with_buffers
 from gpubook.gpu import device
 
 
 def is_needed(arguments: Sequence[Argument]) -> bool:
     """For a launch on the GPU."""
-    return any(isinstance(argument, Buffer) and argument.host is not None for argument in arguments)
+    return any(buffer.host is not None or buffer.texture for buffer in buffers_in(arguments))
 
 
 @contextlib.contextmanager
 def on_device(arguments: Sequence[Argument]) -> Iterator[list[Argument]]:
     """The arguments, with every buffer's `address` on the GPU."""
     cupy = device.cupy()
-    moved: dict[Argument, Argument] = {}
+    moved: dict[Buffer, Buffer] = {}
     written = []
-    for group in overlapping([a for a in arguments if isinstance(a, Buffer) and a.host is not None]):
+    for group in overlapping([buffer for buffer in buffers_in(arguments) if buffer.host is not None]):
         start, size = _span(group)
         copy = cupy.empty(group[0].offset + size, np.uint8)[group[0].offset :]
         copy.set(np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(start)))
@@ -31,7 +31,7 @@ def on_device(arguments: Sequence[Argument]) -> Iterator[list[Argument]]:
             moved[buffer] = replace(buffer, address=part.data.ptr, host=None, owner=part)
             if buffer.written:
                 written.append((part, buffer.host))
-    yield [moved.get(argument, argument) for argument in arguments]
+    yield [with_buffers(argument, moved) for argument in arguments]
     for part, host in written:
         part.get(out=host)
 
@@ -39,9 +39,9 @@ def on_device(arguments: Sequence[Argument]) -> Iterator[list[Argument]]:
 @contextlib.contextmanager
 def on_host(arguments: Sequence[Argument]) -> Iterator[list[Argument]]:
     """The arguments, with every buffer's bytes in `host`."""
-    moved: dict[Argument, Argument] = {}
+    moved: dict[Buffer, Buffer] = {}
     written = []
-    for group in overlapping([a for a in arguments if isinstance(a, Buffer) and a.host is None]):
+    for group in overlapping([buffer for buffer in buffers_in(arguments) if buffer.host is None]):
         cuda = device.cupy().cuda
         start, size = _span(group)
         copy = np.empty(size, np.uint8)
@@ -52,7 +52,7 @@ def on_host(arguments: Sequence[Argument]) -> Iterator[list[Argument]]:
             moved[buffer] = replace(buffer, address=part.ctypes.data, host=part)
             if buffer.written:
                 written.append((buffer.address, part))
-    yield [moved.get(argument, argument) for argument in arguments]
+    yield [with_buffers(argument, moved) for argument in arguments]
     for address, part in written:
         cuda.runtime.memcpy(address, part.ctypes.data, part.size, cuda.runtime.memcpyHostToDevice)
 

@@ -32,12 +32,17 @@ class Case:
 
     def outputs(self, arguments):
         """The arrays that a launch has changed, as bytes, by their place among the arguments."""
-        pairs = enumerate(zip(arguments, self.arguments(), strict=True))
+        pairs = enumerate(zip(arrays(arguments), arrays(self.arguments()), strict=True))
         return {
             place: np.frombuffer(after.tobytes(), np.uint8)
             for place, (after, before) in pairs
             if isinstance(after, np.ndarray) and after.tobytes() != before.tobytes()
         }
+
+
+def arrays(arguments):
+    """The same, with its array in place of each surface."""
+    return [value.texels if isinstance(value, gb.Surface) else value for value in arguments]
 
 
 @functools.cache

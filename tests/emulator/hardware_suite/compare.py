@@ -3,12 +3,13 @@
 import numpy as np
 
 from hardware_suite import expected
+from hardware_suite.case import arrays
 
 
 def differences(case, arguments):
     """One line for each argument that is not as the GPU left it."""
     recorded, found = expected.outputs(case.name), []
-    for place, (ours, before) in enumerate(zip(arguments, case.arguments(), strict=True)):
+    for place, (ours, before) in enumerate(zip(arrays(arguments), arrays(case.arguments()), strict=True)):
         if isinstance(ours, np.ndarray) and ours.dtype.names is None:
             theirs = recorded[place].view(ours.dtype).reshape(ours.shape) if place in recorded else before
             if (wrong := np.argwhere(~_agree(ours, theirs, case.tolerance))).size:

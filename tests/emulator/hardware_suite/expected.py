@@ -38,9 +38,9 @@ def counters(name):
 
 
 @functools.cache
-def all_outputs():
+def all_outputs(folder=FOLDER):
     found = defaultdict(dict)
-    with np.load(FOLDER / "outputs.npz") as arrays:
+    with np.load(folder / "outputs.npz") as arrays:
         for key in arrays:
             name, place = key.split("#")
             found[name][int(place)] = arrays[key]
@@ -48,4 +48,5 @@ def all_outputs():
 
 
 def outputs(name):
-    return all_outputs()[name]
+    folders = [path.parent for path in sorted(FOLDER.rglob("outputs.npz"))]
+    return {name: found for folder in folders for name, found in all_outputs(folder).items()}[name]

@@ -27,7 +27,7 @@ PARTS = {
     "SCOPED_ATOMICS": r"atomic\w+_(?:block|system)",
     "WARP": r"_sync\b|__syncthreads_|cooperative_groups|cuda/",
     "SIMD": r"\b__v",
-    "TEXTURES": r"(?:tex|surf)[123]D|cuda(?:Texture|Surface|Boundary)",
+    "TEXTURES": r"(?:tex|surf)(?:[123]D|Cubemap)|cuda(?:Texture|Surface|Boundary)",
     "ROUNDING": r"_r[zdu]\b",
     "MORE_MATH": r"\b(?:expm1|log1p|i?logb|tanf?\b|(?:sin|cos)(?:h|pi|cos)|a(?:sin|cos|tan)|r?cbrt|r?hypot"
     r"|erf|r?norm(?:cdf|[34]d)|[lt]gamma|fmod|fdim|remainder|nextafter|(?:ld|fr)exp|scalbn|modf"

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import math
 import re
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from unittest import mock
 
 import numpy as np
 
-from gpubook.compiler import architecture, choice
+from gpubook.compiler import architecture, choice, grid_sync
 from gpubook.compiler.arguments import check_count
 from gpubook.compiler.buffers import Argument, Buffer, Value, as_buffer
 from gpubook.compiler.program import Build
@@ -29,6 +30,7 @@ class ArgumentType(NamedTuple):
     dtype: np.dtype[Any]
     axes: int | None
     is_written: bool
+    is_strided: bool = False
 
 
 def program_of(source: object, name: str | None, options: tuple[str, ...]) -> "NumbaProgram | None":
@@ -161,7 +163,7 @@ def _showing_indices() -> Iterator[None]:
 
 def _convert(name: str, value: Any) -> Buffer | np.generic:
     read_only = isinstance(value, np.ndarray) and not value.flags.writeable
-    if buffer := as_buffer(name, value, written=not read_only):
+    if buffer := as_buffer(name, value, written=not read_only, strided=True):
         return buffer
     number = np.asarray(value) if isinstance(value, int | float | np.generic) else None
     if number is None or number.dtype.kind not in "biuf":
@@ -173,7 +175,7 @@ def _convert(name: str, value: Any) -> Buffer | np.generic:
 
 def _type_of(name: str, value: Buffer | np.generic) -> ArgumentType:
     if isinstance(value, Buffer):
-        return ArgumentType(name, value.dtype, len(value.shape), value.written)
+        return ArgumentType(name, value.dtype, len(value.shape), value.written, bool(value.strides))
     return ArgumentType(name, value.dtype, None, False)
 
 
@@ -187,7 +189,8 @@ def _numba_type(argument: ArgumentType) -> Any:
         raise LaunchError(f"Numba has no type for {name}, which is {argument.dtype}.") from None
     if argument.axes is None:
         return element
-    return types.Array(element, argument.axes, "C", readonly=not argument.is_written)
+    layout = "A" if argument.is_strided else "C"
+    return types.Array(element, argument.axes, layout, readonly=not argument.is_written)
 
 
 def _flatten(name: str, value: Buffer | np.generic) -> list[Argument]:
@@ -195,8 +198,8 @@ def _flatten(name: str, value: Buffer | np.generic) -> list[Argument]:
     if not isinstance(value, Buffer):
         return [Value(name, value.tobytes())]
     item = value.dtype.itemsize
-    strides = [item * int(np.prod(value.shape[axis + 1 :])) for axis in range(len(value.shape))]
-    before, after = [0, 0, value.nbytes // item, item], [*value.shape, *strides]
+    strides = value.strides or [item * math.prod(value.shape[axis + 1 :]) for axis in range(len(value.shape))]
+    before, after = [0, 0, math.prod(value.shape), item], [*value.shape, *strides]
     words = [Value(name, struct.pack("<q", number)) for number in before + after]
     return [*words[:4], value, *words[4:]]
 
@@ -210,7 +213,7 @@ def _assemble(ptx: str, arch: str) -> tuple[bytes, str]:
     except (ImportError, RuntimeError, OSError) as error:
         raise NotInstalled(f"Numba kernels need NVIDIA's nvJitLink to become machine code: {error}") from None
     try:
-        code = ptx.encode() + b"\0"
+        code = grid_sync.with_drivers_functions(ptx).encode() + b"\0"
         nvjitlink.add_data(linker, nvjitlink.InputType.PTX, code, len(code), "kernel.ptx")
         nvjitlink.complete(linker)
         cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))

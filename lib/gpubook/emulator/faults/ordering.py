@@ -12,6 +12,7 @@ import numpy as np
 
 from gpubook.emulator.faults import stamps
 from gpubook.emulator.faults.flags import Flags, join
+from gpubook.emulator.faults.grid_barrier import GridBarrier
 from gpubook.emulator.machine.lanes import WARP, Lanes, Layout
 from gpubook.emulator.memory.regions import Kind
 from gpubook.emulator.ptx.syntax import Line
@@ -45,6 +46,7 @@ class Timeline:
         self.last_signal = np.zeros(blocks, np.int32)  # a time
         self.flags = Flags()
         self.is_fenced = False  # until then, a flag tells of nothing
+        self.grid_barrier = GridBarrier(blocks)
         self._place_codes: dict[object, int] = {}
         self._threads = blocks * block_lanes
 
@@ -83,6 +85,10 @@ class Ordering:
     def meet_in_blocks(self, blocks: Array) -> None:
         self._block_met[blocks] = self.timeline.tick()
         self._share_looks(blocks)
+
+    def arrive_in_grid(self, blocks: Array) -> None:
+        """These blocks have just met, each within itself."""
+        self.timeline.grid_barrier.arrive(blocks + self.layout.first_block, self._block_met[blocks])
 
     def arrive(self, warps: Array, clocks: Array) -> None:
         """Some warps come to a barrier for part of a block. `clocks` is what each block's barrier knows."""
@@ -164,6 +170,10 @@ class Ordering:
         ordered = (other == ids) | same_block & (time < self._block_met[block])
         if ordered.all():
             return np.asarray(ordered)
+        if (grid := self.timeline.grid_barrier).opened:
+            ordered |= time < grid.met(thread // block_lanes, block + self.layout.first_block)
+            if ordered.all():
+                return np.asarray(ordered)
         same_warp = other >> 5 == ids >> 5
         # Which lane moves which element of a matrix is the hardware's affair.
         is_one_warps = is_by_warp | self.timeline.is_by_warp[stamps.place_code(earlier)]

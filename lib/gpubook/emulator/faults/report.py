@@ -241,6 +241,10 @@ class Reporter:
         return self.fault("Write to read-only memory", access.site.line, what, "Do not cast `const` away.")
 
     def stale(self, access: Access, index: int, line: Line) -> KernelFault:
+        if access.site.is_texel:
+            what = f"{self._deed(access, index)} as a texel, but this launch has written it"
+            advice = "The texture cache does not see a kernel's own writes. Write to another array."
+            return self._worded("Stale read", line, what, advice)
         return self._worded(
             "Stale read",
             line,

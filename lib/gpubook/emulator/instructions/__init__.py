@@ -9,12 +9,15 @@ from gpubook.emulator.instructions import (  # noqa: F401
     control,
     convert,
     floating,
+    grid_sync,
     integer,
     load_store,
     math_library,
     matrix,
     mbarrier,
     move,
+    surface,
+    texture,
     warp,
 )
 from gpubook.emulator.instructions.translate import translate

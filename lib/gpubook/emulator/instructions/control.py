@@ -1,6 +1,6 @@
 """Branches, calls and barriers. These only say how a block ends: the scheduler does the rest."""
 
-from gpubook.emulator.instructions import library, warp
+from gpubook.emulator.instructions import grid_sync, library, warp
 from gpubook.emulator.instructions.decoder import Decoder, Unsupported, handles
 from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.routine import Barrier, Call, Ending, Jump, Return, Step, Switch
@@ -48,6 +48,7 @@ def call(decoder: Decoder) -> Step | Ending:
 @handles("trap", "brkpt")
 def trap(decoder: Decoder) -> Step:
     def step(batch: Batch) -> None:
+        grid_sync.explain_trap(batch, decoder.line)
         raise batch.report.fault("Trap", decoder.line, f"{batch.lanes.describe()} stops the kernel")
 
     return step

@@ -165,7 +165,7 @@ class Decoder:
         if name in SPECIAL_REGISTERS:
             self.effort = 4
             return SPECIAL_REGISTERS[name]
-        raise Unsupported(f"`{name}`" + " (a grid-wide group)" * name.startswith("%envreg"))
+        raise Unsupported(f"`{name}`")
 
 
 Handler = Callable[[Decoder], Step | Ending]

@@ -16,7 +16,7 @@ from gpubook.emulator.ptx.syntax import Line, Variable
 _MOST_PRINTS = 1 << 15
 _WIDEST_FIELD = 1 << 12
 _CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([%cdiouxXpeEfFgGaAs])")
-_KNOWN_LACKS = {"_nbst": "arithmetic on float16 in Numba", "cudaCG": "a grid-wide group"}
+_KNOWN_LACKS = {"_nbst": "arithmetic on float16 in Numba"}
 _INTEGER_FORMATS = {"hh": "b", "h": "h", None: "i"}
 
 

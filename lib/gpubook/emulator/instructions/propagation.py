@@ -45,14 +45,14 @@ def checker(decoder: Decoder, deed: str, *operands: Operand) -> Step:
 def _rule(decoder: Decoder) -> Step:
     opcode, operands, modifiers = decoder.opcode, decoder.operands, decoder.instruction.modifiers
     addresses = [operand for operand in operands if isinstance(operand, Address)]
-    if opcode in ("st", "cp", "prefetch", *checks.OPCODES) or opcode in _MATRIX:
+    if opcode in ("st", "sust", "cp", "prefetch", *checks.OPCODES) or opcode in _MATRIX:
         stride = operands[2:] if opcode == "cp" or (opcode == "wmma" and "mma" not in modifiers) else ()
         return checker(decoder, _ADDRESS, *addresses, *stride)
     if opcode in _MASKED:
         return checker(decoder, "chooses lanes by", *operands[2:])
     if opcode in ("bra", "brx", "call"):
         return checker(decoder, BRANCH, *operands)
-    if opcode in ("ld", "ldu"):
+    if opcode in ("ld", "ldu", "tex", "tld4", "suld"):
         return _then_defined(decoder, checker(decoder, _ADDRESS, *addresses))
     sources = operands[bool(decoder.instruction.writes) :]
     if opcode in ("atom", "red", "mbarrier"):

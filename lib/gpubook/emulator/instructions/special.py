@@ -57,6 +57,9 @@ SPECIAL_REGISTERS: dict[str, Reader] = {
     "%clock": _clock,
     "%clock64": _clock,
     "%globaltimer": _clock,
+    # Where the driver keeps the counter of a grid sync. Only a cooperative launch has one.
+    "%envreg1": _same_for_all(lambda _: 0),
+    "%envreg2": _same_for_all(lambda batch: 256 * batch.layout.geometry.is_cooperative),
     "%dynamic_smem_size": _same_for_all(lambda batch: batch.context.addresses.dynamic_bytes),
     "%total_smem_size": _same_for_all(lambda batch: batch.context.addresses.shared_bytes),
     "%reserved_smem_offset_1": _same_for_all(lambda batch: batch.context.addresses.reserved.base),

@@ -65,6 +65,8 @@ class Barriers:
 
     def leave(self, lanes: Lanes) -> None:
         """Threads that have ended are not waited for."""
+        if self._batch.layout.geometry.is_cooperative:
+            self._batch.context.timeline.grid_barrier.leave(lanes)
         self._living -= lanes.per_block
         if self._living.any():
             self._living_by_warp -= _by_warp(lanes)

@@ -7,14 +7,14 @@ variable keeps its address from launch to launch, since a kernel may store a poi
 """
 
 import ctypes
-import struct
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from gpubook.compiler.buffers import Argument, Buffer
+from gpubook.compiler.buffers import Argument, Buffer, buffers_in, received
+from gpubook.compiler.texture_layout import Layout
 from gpubook.emulator.faults.shadow import Shadow
 from gpubook.emulator.image import Image
 from gpubook.emulator.memory.heap import HOST_ADDRESSES, Block, Heap
@@ -29,6 +29,7 @@ _MOST_STATIC_SHARED_BYTES = 48 * 1024
 _RESERVED_SHARED_BYTES = 1024
 _SHARED_SPACING, _SPACING = 1 << 24, 1 << 40
 _SHARED_END = 1 << 32
+_FIRST_HANDLE = 0x7E0001
 _LASTING_SLOTS = range(1 << 14, (1 << 14) + (1 << 11))
 
 # The slots of the arrays and variables that were used last, by what tells each from the others.
@@ -55,7 +56,10 @@ def _lasting_base(key: object) -> int:
 
 
 class AddressSpace:
-    """`variables` has the bytes of the source's `__device__` and `__constant__` variables, by symbol."""
+    """`variables` has the bytes of the source's `__device__` and `__constant__` variables, by symbol.
+
+    `textures` has the layout and the address of each texture and surface object, by its handle.
+    """
 
     def __init__(
         self,
@@ -75,6 +79,7 @@ class AddressSpace:
         self._backups: dict[Region, Array] = {}
         self.data: dict[Region, Array] = {}
         self.shadows: dict[Region, Shadow] = {}
+        self.textures: dict[int, tuple[Layout, int]] = {}
         self.dynamic_bytes: int = dynamic_bytes
         self.private_bytes = sum(v.size or 0 for v in program.variables if v.space in ("local", "param"))
         self._place_globals(variables)
@@ -208,15 +213,18 @@ class AddressSpace:
 
     def _place_arguments(self, arguments: Sequence[Argument]) -> None:
         pairs = list(zip(self._program.entry.parameters, arguments, strict=True))
-        stored_through = {argument for p, argument in pairs if p.name in self._program.stored_through}
-        pointers: dict[Argument, int] = {}
-        for group in _overlapping([argument for argument in arguments if isinstance(argument, Buffer)]):
+        stored_through = set(buffers_in(a for p, a in pairs if p.name in self._program.stored_through))
+        pointers: dict[Buffer, int] = {}
+        for group in _overlapping(buffers_in(arguments)):
             region = self._place_buffers(group)
             pointers |= {b: region.base + b.address + b.first - group[0].address for b in group}
             if region.is_writable and stored_through.intersection(group):
                 self.shadows[region] = Shadow(region.extent)
+        for handle, (buffer, address) in enumerate(pointers.items(), _FIRST_HANDLE):
+            if buffer.texture:
+                self.textures[handle], pointers[buffer] = (buffer.texture, address), handle
         for parameter, argument in pairs:
-            data = struct.pack("<q", pointers[argument]) if isinstance(argument, Buffer) else argument.data
+            data = received(argument, pointers.__getitem__)
             size = parameter.size or 0
             region = self._add(Region(f"`{argument.name}`", Space.CONSTANT, self._next_base(), size, False))
             self._by_variable[parameter, 0] = region

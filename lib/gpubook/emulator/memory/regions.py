@@ -98,7 +98,7 @@ class Site:
 
     `counted_size` replaces the size in the counters, and with 0 hides the access from them.
     `is_overwrite` is an atomic that ignores what it finds, `is_read_only` a load through the read-only cache,
-    and `is_by_warp` a matrix instruction.
+    `is_by_warp` a matrix instruction, and `is_texel` an access to a texture or a surface.
     """
 
     line: Line
@@ -112,6 +112,7 @@ class Site:
     is_overwrite: bool = False
     is_read_only: bool = False
     is_by_warp: bool = False
+    is_texel: bool = False
 
     @property
     def size(self) -> int:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from gpubook.emulator.ptx.flow import BasicBlock
 from gpubook.emulator.ptx.syntax import Function, Instruction, registers_in, symbols_in
 
-_LOADS = ("ld", "ldu", "atom", "ldmatrix")
+_LOADS = ("ld", "ldu", "atom", "ldmatrix", "tex", "tld4", "suld")
+_STORES = ("st", "atom", "red", "sust")
 
 
 def last_uses(blocks: Sequence[BasicBlock]) -> dict[Instruction, frozenset[int]]:
@@ -62,7 +63,7 @@ def deciding_registers(function: Function) -> set[int]:
 
 def parameters_stored_through(kernel: Function) -> set[str]:
     """The pointer parameters that the kernel may write through. Reads through the rest cannot race."""
-    stores = [i for i in kernel.instructions if i.opcode in ("st", "atom", "red") or "store" in i.modifiers]
+    stores = [i for i in kernel.instructions if i.opcode in _STORES or "store" in i.modifiers]
     sources = _sources(kernel, (register for store in stores for register in store.reads))
     feeding = [instruction for instruction in kernel.instructions if instruction.writes & sources]
     return {name for instruction in feeding for name in symbols_in(*instruction.operands)}

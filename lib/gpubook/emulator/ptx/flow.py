@@ -25,6 +25,7 @@ WAITING = {
     "movmatrix",
 }
 _LEAVING = {"ret", "exit", "trap"}
+_WORK = ("st", "atom", "red", "sust")
 _DRIVERS = {"vprintf", "__assertfail"}
 
 
@@ -100,7 +101,7 @@ def _add_bypasses(blocks: list[BasicBlock]) -> None:
         )
         return set(_reverse_postorder(holds, predecessors))
 
-    before_barrier, before_work = leading_to("bar", "barrier", "call"), leading_to("st", "atom", "red")
+    before_barrier, before_work = leading_to("bar", "barrier", "call"), leading_to(*_WORK)
     for block in before_barrier:
         for index, target in enumerate(block.successors):
             if len(block.successors) > 1 and target not in before_barrier:

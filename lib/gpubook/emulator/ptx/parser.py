@@ -182,6 +182,8 @@ class _FunctionParser:
         text = text.strip()
         if text.startswith(("{", "(")):
             return Group(self._operands(text[1:-1], scope))
+        if text.startswith("[") and "," in text:  # a texture or a tensor map, and coordinates in it
+            return Address(Group(self._operands(text[1:-1], scope)), 0)
         if "|" in text:
             return Group(self._operands(text.replace("|", ","), scope))
         if text.startswith("!"):

@@ -1,7 +1,9 @@
-// Cooperative groups within a block.
+// Cooperative groups.
 #pragma once
 
-extern "C" __device__ void cudaCGSynchronizeGrid();  // the emulator says that it needs a GPU
+// The driver's, as in compiler/grid_sync.py.
+extern "C" __device__ unsigned long long cudaCGGetIntrinsicHandle(int);
+extern "C" __device__ int cudaCGSynchronize(unsigned long long, int);
 
 namespace __gb {
 GB_FUNCTION unsigned rank_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
@@ -59,7 +61,8 @@ public:
     GB_FUNCTION dim3 block_index() { return blockIdx; }
     GB_FUNCTION dim3 dim_blocks() { return gridDim; }
     GB_FUNCTION dim3 group_dim() { return gridDim; }
-    GB_FUNCTION void sync() { cudaCGSynchronizeGrid(); }
+    GB_FUNCTION bool is_valid() { return cudaCGGetIntrinsicHandle(1); }
+    GB_FUNCTION void sync() { cudaCGSynchronize(cudaCGGetIntrinsicHandle(1), 0); }
 };
 
 class coalesced_group : public thread_group {

@@ -1,0 +1,5 @@
+"""Launches of which only the outputs are recorded, each part in a folder of its own."""
+
+from hardware_suite import textures
+
+PARTS = {"textures": textures.CASES}
