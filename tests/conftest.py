@@ -32,6 +32,7 @@ TIERS = {
         "emulator/test_with_clang",
         "test_other_machines",
         "test_set_up",
+        "triton_front_end/",
     ),
 }
 

@@ -18,7 +18,17 @@ MODULES = {
 }
 LAYERS = [
     *("errors", "paths", "settings", "progress", "text", "facts", "models", "compiler", "emulator", "gpu"),
-    *("module", "kernel", "measure", "experiments.roofs", "doctor", "show", "sizing", "profiles"),
+    *(
+        "module",
+        "triton_launch",
+        "kernel",
+        "measure",
+        "experiments.roofs",
+        "doctor",
+        "show",
+        "sizing",
+        "profiles",
+    ),
     *("experiments", "course", "cli", "__main__"),
 ]
 PUBLIC = {

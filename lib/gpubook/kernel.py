@@ -4,24 +4,26 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 from gpubook import emulator, module
 from gpubook.compiler import architecture, front_ends, recorded_listings
+from gpubook.compiler.front_ends.triton import TritonProgram
 from gpubook.compiler.geometry import Geometry
 from gpubook.compiler.listing import Listing, Resources
 from gpubook.compiler.program import Build, Program
 from gpubook.emulator import Trace
 from gpubook.errors import LaunchError, NeedsGPU
 from gpubook.gpu import device, launcher, relaunch, transfer
+from gpubook.triton_launch import TritonLaunch
 
 _MOST_LAUNCHES_KEPT = 1024
 
 
 class Kernel:
-    """A CUDA C++ or Numba kernel. `kernel[grid, block](*arguments)` runs it, on the emulator if need be.
+    """A CUDA C++, Numba or Triton kernel. `kernel[grid, block](...)` runs it, on the emulator if need be.
 
+    A Triton kernel is launched as `kernel[grid](*arguments, **keywords)`.
     `name` picks among several kernels, or names a template's instance. `options` go to the compiler.
     """
 
@@ -64,7 +66,7 @@ class Kernel:
         """The source's `__device__` and `__constant__` variables, which all of its kernels share."""
         return module.Variables(self.program)
 
-    def identity(self, describe: Callable[[FunctionType], object]) -> list[object]:
+    def identity(self, describe: Callable[[Any], object]) -> list[object]:
         """Its part of a measurement's key."""
         return [*self.program.identity(describe), *module.identity(self.program)]
 
@@ -72,19 +74,24 @@ class Kernel:
         """A copy with other values for `constexpr` or `#define` constants, as in `with_constants(TILE=8)`."""
         return self.of(self.program.with_constants(values))
 
-    def ptx(self, *example: object, arch: str = architecture.H100) -> Listing:
-        """The portable assembly. A Numba kernel needs example arguments, which give it its types."""
-        return recorded_listings.code("PTX", self.program, arch, example)
+    def ptx(self, *example: object, arch: str = architecture.H100, **constants: object) -> Listing:
+        """The portable assembly. Numba and Triton need example arguments, which give the types."""
+        return recorded_listings.code("PTX", self._with(constants), arch, example)
 
-    def sass(self, *example: object, arch: str = architecture.H100) -> Listing:
+    def sass(self, *example: object, arch: str = architecture.H100, **constants: object) -> Listing:
         """The machine code that a GPU of this architecture runs."""
-        return recorded_listings.code("SASS", self.program, arch, example)
+        return recorded_listings.code("SASS", self._with(constants), arch, example)
 
-    def resources(self, *example: object, arch: str = architecture.H100) -> Resources:
+    def resources(self, *example: object, arch: str = architecture.H100, **constants: object) -> Resources:
         """Registers per thread, static shared memory per block, and any use of local memory."""
-        return recorded_listings.resources(self.program, arch, example)
+        return recorded_listings.resources(self._with(constants), arch, example)
 
-    def __getitem__(self, config: object) -> "Launch":
+    def _with(self, constants: Mapping[str, object]) -> Program:
+        return self.program.with_constants(constants) if constants else self.program
+
+    def __getitem__(self, config: object) -> "Launch | TritonLaunch":
+        if isinstance(self.program, TritonProgram):
+            return TritonLaunch(self.program, config)
         key = repr(config)  # 4.0 equals 4, and must be refused
         if not (launch := self._launches.get(key)):
             if len(self._launches) > _MOST_LAUNCHES_KEPT:
@@ -92,7 +99,9 @@ class Kernel:
             launch = self._launches[key] = Launch(self.program, Geometry.parse(config))
         return launch
 
-    def __call__(self, *arguments: object) -> None:
+    def __call__(self, *arguments: object, **keywords: object) -> None:
+        if isinstance(self.program, TritonProgram):
+            raise LaunchError(f"Say how many programs to launch: {self.name}[grid](...).")
         raise LaunchError(f"Say how many blocks and threads to launch: {self.name}[grid, block](...).")
 
     def __repr__(self) -> str:

@@ -130,7 +130,7 @@ def _from_tensor(name: str, tensor: Any, written: bool) -> Buffer:
         )
     dtype, address = number_type(str(tensor.dtype).removeprefix("torch.")), tensor.data_ptr()
     strides = None if tensor.is_contiguous() else tuple(step * dtype.itemsize for step in tensor.stride())
-    allocation = None if tensor.is_cuda else address - tensor.storage_offset() * dtype.itemsize
+    allocation = address - tensor.storage_offset() * dtype.itemsize if tensor.is_cpu else None
     return _spanning(name, tensor, dtype, address, strides, written, allocation)
 
 

@@ -129,4 +129,4 @@ def resources(build: Build) -> Resources:
     registers, shared, local, spilled = map(
         figure, ("registers", "bytes smem", "bytes stack frame", "bytes spill stores")
     )
-    return Resources(build.name, build.arch, registers, shared, local, spilled)
+    return Resources(build.name, build.arch, registers, shared + build.shared_bytes, local, spilled)

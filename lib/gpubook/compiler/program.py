@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from types import FunctionType
 from typing import Any, Protocol
 
 import numpy as np
@@ -25,7 +24,8 @@ class Build:
     """One kernel compiled for one architecture.
 
     `text` is the reader's source, which PTX `.file` directives call `filename`; it starts at `first_line`.
-    A build for the emulator has no `cubin`.
+    A build for the emulator has no `cubin`. `shared_bytes` is the dynamic shared memory that the compiler
+    itself asks for, as Triton's does.
     """
 
     name: str
@@ -37,6 +37,8 @@ class Build:
     filename: str
     text: str
     first_line: int = 1
+    is_triton: bool = False
+    shared_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Program(Protocol):
     def unoptimized(self, values: Sequence[object] = ()) -> Build | None:
         """The PTX in which the emulator looks for faults, if that is another."""
 
-    def identity(self, describe: Callable[[FunctionType], object]) -> list[object]:
+    def identity(self, describe: Callable[[Any], object]) -> list[object]:
         """All that decides what it compiles to, as plain data. `describe` gives that of a Python function."""
 
     def with_constants(self, values: Mapping[str, object]) -> "Program": ...

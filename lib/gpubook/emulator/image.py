@@ -23,7 +23,7 @@ class Image:
     """
 
     def __init__(self, build: Build, unoptimized: Build | None) -> None:
-        self.name = build.name
+        self.name, self.is_triton, self.own_shared_bytes = build.name, build.is_triton, build.shared_bytes
         self.source = SourceText(build.text, build.first_line)
         self.is_a_trial = build == unoptimized
         self.is_literal = self.is_a_trial and not self.source.is_python

@@ -72,6 +72,8 @@ class _Launch:
     def finish(self, optimized: Program, counted: bool, is_judged: bool) -> Context:
         # Only the optimizer acts on `__restrict__`, so only its build shows that the promise was broken.
         is_checked = not is_judged or ("restrict" in optimized.source.text and self._has_aliases())
+        # Which threads touch an element, and so what races, may differ between Triton's two builds.
+        is_checked |= optimized.is_triton
         faults = {} if self.faults and is_judged else self.faults  # what follows from those is no news
         context, _ = self._run(optimized, counted, is_checked, faults)
         sys.stdout.write("".join(context.printed))
@@ -92,7 +94,7 @@ class _Launch:
     ) -> tuple[Context, bool]:
         if self.heap:
             self.heap.begin()
-        shared_bytes = self.geometry.shared_bytes
+        shared_bytes = loaded.own_shared_bytes or self.geometry.shared_bytes
         addresses = AddressSpace(loaded, self.arguments, shared_bytes, self.variables, self.heap)
         timeline = Timeline(math.prod(self.geometry.grid), lanes_per_block(self.geometry), racing_reads)
         steps, tally = budget.Budget(loaded.is_a_trial), Tally() if counted else None

@@ -116,6 +116,7 @@ class Record:
     accesses: tuple[LoggedAccess, ...]
     has_every_visit: bool
     has_every_access: bool
+    is_triton: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -148,11 +149,13 @@ class WarpMasks:
 class Trace(Counts):
     """The counts of a whole launch. `lines` has the same counts for each line of the source that ran.
 
-    `faults` has one of each kind for each line, if the trace was asked for `all_faults`.
+    `faults` has one of each kind for each line, if the trace was asked for `all_faults`. `config` is
+    the configuration that an autotuned Triton kernel ran in.
     """
 
     lines: Mapping[int, Counts]
     faults: tuple[KernelFault, ...] = field(default=(), compare=False)
+    config: str = field(default="", compare=False)
     _steps: float = field(default=0, compare=False)  # what it cost to emulate, in the units of the budget
     _issued_lanes: float
     _record: Record = field(compare=False)
@@ -180,9 +183,11 @@ class Trace(Counts):
         geometry = self._record.geometry
         blocks, threads = math.prod(geometry.grid), math.prod(geometry.block)
         count = len(self.faults)
+        block, thread = ("program", "warp") if self._record.is_triton else ("block", "thread")
+        threads //= WARP if self._record.is_triton else 1
         return (
-            f"{self._record.name}: emulated, {blocks:,} block{'s' * (blocks != 1)} of "
-            f"{threads:,} thread{'s' * (threads != 1)}, {count or 'no'} fault{'s' * (count != 1)}"
+            f"{self._record.name}: emulated, {blocks:,} {block}{'s' * (blocks != 1)} of "
+            f"{threads:,} {thread}{'s' * (threads != 1)}, {count or 'no'} fault{'s' * (count != 1)}"
         ) + "".join(f"\n\n{fault}" for fault in self.faults)
 
     def _require_warp(self, warp: int) -> None:

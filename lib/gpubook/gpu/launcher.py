@@ -23,7 +23,7 @@ _WORDS = {4: np.uint32, 8: np.uint64}
 def launch(build: Build, geometry: Geometry, arguments: Sequence[Argument]) -> None:
     """Returns at once if every array is on the GPU; otherwise waits, to copy the results back."""
     with device.explained():
-        function = _prepare(build, math.prod(geometry.block), geometry.shared_bytes)
+        function = prepare(build, math.prod(geometry.block), geometry.shared_bytes)
         if geometry.is_cooperative:
             function = _cooperative(function, build, geometry)
 
@@ -98,7 +98,7 @@ def _record(size: int) -> np.dtype[Any]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _prepare(build: Build, threads: int, shared_bytes: int) -> Any:
+def prepare(build: Build, threads: int, shared_bytes: int) -> Any:
     function = load(build)
     if threads > function.max_threads_per_block:
         raise LaunchError(

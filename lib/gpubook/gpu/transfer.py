@@ -57,6 +57,17 @@ def on_host(arguments: Sequence[Argument]) -> Iterator[list[Argument]]:
         cuda.runtime.memcpy(address, part.ctypes.data, part.size, cuda.runtime.memcpyHostToDevice)
 
 
+@contextlib.contextmanager
+def kept(buffers: Sequence[Buffer]) -> Iterator[None]:
+    """Whatever is written to these in the meantime, on either side, is undone."""
+    with on_host([buffer for buffer in buffers if buffer.written]) as before:
+        saved = [(b.host, b.host.copy()) for b in before if isinstance(b, Buffer) and b.host is not None]
+        yield
+        device.cupy().cuda.runtime.deviceSynchronize()
+        for host, values in saved:
+            host[:] = values
+
+
 def overlapping(buffers: Sequence[Buffer]) -> list[list[Buffer]]:
     """Buffers grouped by shared memory, each group in address order: aliases must stay aliases when moved."""
     groups: list[list[Buffer]] = []

@@ -1,5 +1,6 @@
 """The key of a measurement: a digest of everything of ours or the reader's that decides its result."""
 
+import ast
 import builtins
 import copy
 import hashlib
@@ -13,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from gpubook.compiler.triton.functions import identity as triton_identity
+from gpubook.compiler.triton.functions import is_tritons
 from gpubook.errors import MeasurementError
 from gpubook.gpu.timer import METHOD_VERSION
 from gpubook.kernel import Kernel
@@ -38,14 +41,14 @@ class _Walk:
         self._measurement = measurement
         self._open: list[FunctionType] = []
 
-    def function(self, function: FunctionType, is_root: bool = False) -> Any:
+    def function(self, function: FunctionType, is_root: bool = False, may_be_a_lambda: bool = False) -> Any:
         if function in self._open:
             return ["recursion", self._open.index(function)]
         self._open.append(function)
-        definition = copy.copy(syntax.tree(function))
+        definition = copy.copy(syntax.tree(function, may_be_a_lambda))
         if is_root:
             definition.decorator_list = []  # its needs decide where it runs, not what it finds
-        self._refuse_blind_spots(function)
+        self._refuse_blind_spots(function, definition)
         reads = [
             [name, *path, self._through(value, name, path)]
             for name, value in sorted(syntax.outer_values(function).items())
@@ -64,7 +67,7 @@ class _Walk:
                 name, "the result of another measurement. Measure what you need inside this one"
             )
         if isinstance(value, Kernel):
-            return value.identity(self.function)
+            return value.identity(lambda part: self._part(part, name))
         if isinstance(value, list | tuple):
             return [type(value).__name__, *(self.value(item, name) for item in value)]
         if isinstance(value, dict):
@@ -73,6 +76,8 @@ class _Walk:
             return ["dtype", str(value)]
         if hasattr(value, "py_func") and hasattr(value, "targetoptions"):
             return ["numba", self.function(value.py_func)]
+        if (described := triton_identity(value, lambda part: self._part(part, name))) is not None:
+            return described
         if callable(value) and hasattr(value, "__name__"):
             return self._callable(value, name)
         if isinstance(value, np.generic) and value.dtype.kind in "biuf":
@@ -84,13 +89,24 @@ class _Walk:
                 name, f"a {kind}, which is not plain data. Build it inside, from a seed"
             ) from None
 
+    def _part(self, value: Any, name: str) -> Any:
+        """Of a kernel. Its function counts by its code wherever it is from. A heuristic may be a lambda."""
+        if isinstance(value, FunctionType):
+            return self.function(value, may_be_a_lambda=True)
+        if isinstance(value, list | dict):
+            return [
+                self._part(item, name)
+                for item in (map(list, value.items()) if isinstance(value, dict) else value)
+            ]
+        return self.value(value, name)
+
     def _callable(self, value: Any, name: str) -> Any:
         module = getattr(value, "__module__", None) or type(value).__module__
         owner = getattr(value, "__self__", None)
         if isinstance(owner, Kernel):
-            return [owner.identity(self.function), value.__name__]
+            return [self.value(owner, name), value.__name__]
         is_bound = owner is not None and not isinstance(owner, ModuleType)
-        if not is_bound and value.__name__ not in _FILE_READERS:
+        if not is_bound and (value.__name__ not in _FILE_READERS or is_tritons(module)):
             if _is_library(module):
                 return ["library", module.partition(".")[0], value.__name__]
             if hasattr(value, "__wrapped__"):
@@ -103,7 +119,7 @@ class _Walk:
         """What `name.a.b` stands for. A library counts by its name; anyone else's module is looked into."""
         if not isinstance(value, ModuleType | type):
             return self.value(value, name)
-        if _FILE_READERS.intersection(path):
+        if _FILE_READERS.intersection(path) and not is_tritons(value.__name__):  # `tl.load` reads no file
             raise self._refusal(
                 ".".join([name, *path]), "a way to read files or settings. Read them outside it"
             )
@@ -115,15 +131,15 @@ class _Walk:
             raise self._refusal(name, "a module of your own. Use its functions by name")
         return self._through(getattr(value, path[0]), f"{name}.{path[0]}", path[1:])
 
-    def _refuse_blind_spots(self, function: FunctionType) -> None:
+    def _refuse_blind_spots(self, function: FunctionType, definition: ast.FunctionDef) -> None:
         for name in sorted(syntax.global_names(function)):
             if name in _BLIND_BUILTINS:
                 raise self._refusal(name, "a way to reach data that an edit could change unnoticed")
             if name not in function.__globals__ and not hasattr(builtins, name):
                 raise self._refusal(name, "not defined. Run the cell that defines it first")
-        for name in sorted(_FILE_METHODS.intersection(syntax.attribute_names(syntax.tree(function)))):
+        for name in sorted(_FILE_METHODS.intersection(syntax.attribute_names(definition))):
             raise self._refusal(name, "a way to read files. Read them outside it")
-        for module in syntax.imports(syntax.tree(function)):
+        for module in syntax.imports(definition):
             if not _is_library(module):
                 raise self._refusal(
                     module, "imported inside the function. Import it outside, so that edits are seen"

@@ -4,6 +4,7 @@ import ast
 import dis
 import functools
 import inspect
+import linecache
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
@@ -13,7 +14,13 @@ from gpubook.errors import MeasurementError
 _IGNORED_FIELDS = {"annotation", "returns", "type_comment", "kind", "ctx", "type_params"}
 
 
-def tree(function: FunctionType) -> ast.FunctionDef:
+def tree(function: FunctionType, may_be_a_lambda: bool = False) -> ast.FunctionDef:
+    if function.__code__.co_name == "<lambda>":
+        if may_be_a_lambda:
+            return _lambda(function.__code__)
+        raise MeasurementError(
+            "A measurement cannot depend on a lambda made outside it. Write it as a `def`."
+        )
     return _parse(function.__code__, function.__code__.co_filename)
 
 
@@ -84,10 +91,6 @@ def imports(definition: ast.FunctionDef) -> Iterator[str]:
 @functools.cache
 def _parse(code: CodeType, filename: str) -> ast.FunctionDef:
     """`filename` is there for the cache: equal code objects can come from different cells."""
-    if code.co_name == "<lambda>":
-        raise MeasurementError(
-            "A measurement cannot depend on a lambda made outside it. Write it as a `def`."
-        )
     try:
         text = inspect.getsource(code)
     except OSError:
@@ -101,6 +104,27 @@ def _parse(code: CodeType, filename: str) -> ast.FunctionDef:
     if not isinstance(node, ast.FunctionDef):
         raise MeasurementError(f"{code.co_name} must be a plain `def` for a measurement to use it.")
     return node
+
+
+def _lambda(code: CodeType) -> ast.FunctionDef:
+    """As a `def`. Of several on one line, it is the one whose body its instructions come from."""
+    spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if c is not None and (c, d) != (0, 0)]
+    holders = [
+        node
+        for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename))))
+        if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno
+        if any(_span(part) in spans for part in ast.walk(node.body) if isinstance(part, ast.expr))
+    ]
+    if not holders:
+        raise MeasurementError("The source of a lambda cannot be read. Write it as a `def`.")
+    definition = ast.parse("def _(): return").body[0]
+    assert isinstance(definition, ast.FunctionDef)
+    definition.args, definition.body = holders[0].args, [ast.Return(holders[0].body)]
+    return definition
+
+
+def _span(node: ast.expr) -> tuple[object, object]:
+    return (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
 
 
 def _says_nothing(node: Any) -> bool:

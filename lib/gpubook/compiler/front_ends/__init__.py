@@ -17,6 +17,6 @@ def program_of(source: object, name: str | None, options: tuple[str, ...]) -> Pr
         if program:
             return program
     raise CompileError(
-        f"Kernel takes CUDA C++ text or a @numba.cuda.jit function, not a {type(source).__name__}. "
-        "For a file, use Kernel.load(path)."
+        f"Kernel takes CUDA C++ text, or a @numba.cuda.jit or @triton.jit function, not a "
+        f"{type(source).__name__}. For a file, use Kernel.load(path)."
     )

@@ -62,6 +62,7 @@ class Journal:
             tuple(self._accesses[:_MOST_ACCESSES]),
             has_every_visit=len(self._visits) <= _MOST_VISITS,
             has_every_access=len(self._accesses) <= _MOST_ACCESSES,
+            is_triton=build.is_triton,
         )
 
 

@@ -72,7 +72,10 @@ class Timeline:
 
 
 class Ordering:
-    def __init__(self, timeline: Timeline, layout: Layout) -> None:
+    """Triton's code `is_in_lockstep`: it relies on the lanes of a warp to stay together."""
+
+    def __init__(self, timeline: Timeline, layout: Layout, is_in_lockstep: bool = False) -> None:
+        self._is_in_lockstep = is_in_lockstep
         self.timeline = timeline
         self.layout = layout
         self._block_met = np.zeros(layout.blocks, np.int32)
@@ -113,6 +116,10 @@ class Ordering:
             self._meet_in_teams(lanes, members, now)
         if self._looked is not None:
             self._looked[lanes.ids] = self._looked.reshape(-1, WARP).max(axis=1)[lanes.warps]
+
+    def begin_access(self, lanes: Lanes) -> None:
+        if self._is_in_lockstep:
+            self._warp_met[lanes.warps[lanes.warp_starts]] = self.timeline.tick()
 
     def publish(self, lanes: Lanes, scope: str) -> None:
         """A fence, for the block if the scope is "cta". It also covers what they have seen others do."""

@@ -52,6 +52,7 @@ class RaceDetector:
         kind = Kind.READ if is_shared and site.is_volatile_data else site.kind
         may_be_unwritten = is_shared and not shadow.is_all_written
         timeline.reads += 1
+        self._ordering.begin_access(access.lanes)
         taints = []
         if timeline.is_second_run:
             taints = [
@@ -70,6 +71,7 @@ class RaceDetector:
         return union(taints) if taints else None
 
     def before_write(self, shadow: Shadow, access: Access, differs: Callable[[], Array]) -> None:
+        self._ordering.begin_access(access.lanes)
         shadow.file_reads()
         if shadow.has_recent_writes or shadow.copies_in_flight:
             self._require_order(access, self._writers(shadow, access), differs)
@@ -85,6 +87,7 @@ class RaceDetector:
             self._require_order(access, winners, differs)
 
     def update(self, shadow: Shadow, access: Access) -> None:
+        self._ordering.begin_access(access.lanes)
         shadow.file_reads()
         writers = self._writers(shadow, access)
         if access.region.space is Space.SHARED and not access.site.is_overwrite and not writers.all():

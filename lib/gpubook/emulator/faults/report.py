@@ -162,8 +162,16 @@ class Reporter:
         )
 
     def out_of_bounds(self, access: Access, index: int) -> KernelFault:
-        region, address = access.region, access.address(index)
+        region = access.region
         advice = "Check the index, and guard it where the grid has more threads than there is work."
+        if region.is_dynamic:
+            advice = "Dynamic shared memory gets its size from the launch: kernel[grid, block, shared_bytes]."
+        elif region.space is not Space.GLOBAL or region.declared:
+            advice = "Check the index against the size of the array."
+        return self.fault("Out-of-bounds access", access.site.line, self._beyond(access, index), advice)
+
+    def _beyond(self, access: Access, index: int) -> str:
+        region, address = access.region, access.address(index)
         if region.buffers:
             buffer, _ = region.buffer_at(address)
             limit = f"`{buffer.name}` has {_plural(math.prod(buffer.shape), 'element')}"
@@ -173,18 +181,14 @@ class Reporter:
             limit = f"it has {_plural(region.size // _item_bytes(access), 'element')}"
             if region.declared and len(region.declared.dtype.shape) > 1:
                 limit += f" ({' × '.join(map(str, region.declared.dtype.shape))})"
-            if region.space is not Space.GLOBAL or region.declared:
-                advice = "Check the index against the size of the array."
         if region.is_dynamic:
             limit = f"the launch gave it {_plural(region.size, 'byte')}"
-            advice = "Dynamic shared memory gets its size from the launch: kernel[grid, block, shared_bytes]."
         if region.base <= address < region.base + region.size:
             limit = f"takes {access.site.size} bytes from there, and {limit}"
         if region.buffers and (view := region.buffer_at(address)[0]).strides:
             shape, steps = " × ".join(map(str, view.shape)), [s // view.dtype.itemsize for s in view.strides]
             limit = f"that is no part of this view, which is {shape} with strides of {tuple(steps)} elements"
-        what = f"{self._deed(access, index)}, but {limit}"
-        return self.fault("Out-of-bounds access", access.site.line, what, advice)
+        return f"{self._deed(access, index)}, but {limit}"
 
     def bad_subscript(
         self, line: Line, lanes: Lanes, index: int, array: Declared, axis: int, subscript: int
@@ -314,14 +318,20 @@ class Reporter:
         if lacks_fence and is_one_block:
             fence = self._call("threadfence_block")
             advice += f" If a flag or lock is to order them, put {fence} before its write."
-        called = "".join(f" (called from line {n})" for n in other.line.callers[:1] if n not in line.callers)
         return self._worded(
             f"Data race in {access.region.space} memory",
             line,
-            f"{self._deed(access, index)}, and {self._layout.describe(other.thread)} {_VERBS[other.kind]} it "
-            f"{_at(other.line)}{called}, with nothing to order the two",
+            f"{self._deed(access, index)}, and {self._layout.describe(other.thread)} "
+            + self._also(other, line),
             advice,
         )
+
+    def _also(self, other: Earlier, line: Line) -> str:
+        called = "".join(f" (called from line {n})" for n in other.line.callers[:1] if n not in line.callers)
+        return f"{_VERBS[other.kind]} it {_at(other.line)}{called}, with nothing to order the two"
+
+    def failed_assert(self, line: Line, lanes: Lanes, message: str) -> KernelFault:
+        return self.fault("Failed assert", line, f"`{message}` is false in {lanes.describe()}")
 
     def barrier_skipped(self, waiting: Standing, absent: Lanes) -> KernelFault:
         what = f"{self._neighbour(waiting, absent)} waits here, but {absent.describe()} never comes"

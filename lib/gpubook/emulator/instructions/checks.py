@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpubook.emulator.faults.triton_report import TritonReporter
 from gpubook.emulator.faults.undefined import Taint
 from gpubook.emulator.instructions.decoder import Decoder, handles
 from gpubook.emulator.machine.batch import Batch
@@ -9,7 +10,7 @@ from gpubook.emulator.machine.routine import Step
 from gpubook.emulator.ptx.syntax import Immediate, Register
 from gpubook.emulator.ptx.types import TYPES, U32
 
-OPCODES = ("undefine", "subscript", "within", "overflow")
+OPCODES = ("undefine", "masked", "subscript", "within", "overflow")
 _EXACT = {"add": np.add, "sub": np.subtract, "mul": np.multiply}
 
 
@@ -27,6 +28,20 @@ def undefine(decoder: Decoder) -> Step:
             report = batch.report
             origin = report.no_result(decoder.line) if is_result else report.unset(declared, decoder.line)
             batch.mark(target, Taint.whole(np.array([origin], np.int32)))
+
+    return step
+
+
+@handles("masked")
+def masked(decoder: Decoder) -> Step:
+    """What a masked load of Triton's gives where it has no `other`: a zero that nothing may rely on."""
+    write = decoder.writer(decoder.operands[0], TYPES["u64"])
+
+    def step(batch: Batch) -> None:
+        assert isinstance(batch.report, TritonReporter)
+        write(batch, np.zeros(1, np.uint64))
+        origin = batch.report.masked_out(decoder.line)
+        batch.mark(decoder.operands[0], Taint.whole(np.array([origin], np.int32)))
 
     return step
 

@@ -53,7 +53,7 @@ def _printf(batch: Batch, arguments: list[Variable], results: list[Variable], li
 
 def _fail(batch: Batch, arguments: list[Variable], line: Line) -> None:
     condition = _string(batch, _pointers(batch, arguments[0])[0], int(batch.lanes.ids[0]))
-    raise batch.report.fault("Failed assert", line, f"`{condition}` is false in {batch.lanes.describe()}")
+    raise batch.report.failed_assert(line, batch.lanes, condition)
 
 
 def _pointers(batch: Batch, argument: Variable) -> list[int]:

@@ -16,7 +16,7 @@ from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.routine import Ending, Step
 from gpubook.emulator.ptx.rewriting import substitute
 from gpubook.emulator.ptx.syntax import Address, Immediate, Operand, Register, leaves
-from gpubook.emulator.ptx.types import TYPES, Array, as_bits, unsigned
+from gpubook.emulator.ptx.types import TYPES, Array, Type, as_bits, unsigned
 
 # These only move the bits of some operands, so the same instruction can move the marks of undefined ones.
 _MOVED = {
@@ -63,7 +63,9 @@ def _rule(decoder: Decoder) -> Step:
     is_integer = not any(type_.is_float for type_ in types) and "sat" not in modifiers
     if opcode in _MOVED and (is_integer or opcode != "cvt"):
         return _moving(decoder)
-    if opcode in ("and", "or", "xor", "not"):
+    if any(type_.packing == 2 for type_ in types) and opcode != "setp":
+        return _writing(decoder, _in_halves(decoder, types))
+    if opcode in ("and", "or", "xor", "not", "lop3"):
         return _writing(decoder, _logic(decoder))
     if is_integer and opcode in ("add", "sub", "mul", "mad") and "hi" not in modifiers:
         return _writing(decoder, _arithmetic(decoder))
@@ -128,6 +130,24 @@ def _moving(decoder: Decoder) -> Step:
             registers.pop(-1 - register.number, None)
 
     return follow
+
+
+def _in_halves(decoder: Decoder, types: list[Type]) -> Callable[[Batch], Taint | None]:
+    """Each number of a pair, such as f16x2, has its own result. A `cvt` takes the upper one first."""
+    sources, is_cvt = decoder.operands[1:], decoder.opcode == "cvt"
+    width, given = (type_.bits // 2 for type_ in (types[0], types[-1]))
+
+    def half(taint: Taint | None, place: int, bits: int) -> Taint | None:
+        filled = np.uint64(2**width - 1 << place * width)
+        return taint and taint.narrowed(((taint.bits & np.uint64(bits)) != 0) * filled)
+
+    def compute(batch: Batch) -> Taint | None:
+        if is_cvt and len(sources) == 2:
+            return union(half(batch.taint(sources[1 - place]), place, 2**64 - 1) for place in (0, 1))
+        taint = batch.taint(*sources)
+        return union(half(taint, place, 2**given - 1 << place * given) for place in (0, 1))
+
+    return compute
 
 
 def _logic(decoder: Decoder) -> Callable[[Batch], Taint | None]:

@@ -9,6 +9,7 @@ from gpubook.emulator.counters.tally import Tally
 from gpubook.emulator.faults.ordering import Ordering, Timeline
 from gpubook.emulator.faults.races import RaceDetector
 from gpubook.emulator.faults.report import Reporter
+from gpubook.emulator.faults.triton_report import TritonReporter
 from gpubook.emulator.faults.undefined import Taint, union
 from gpubook.emulator.image import Image
 from gpubook.emulator.machine.lanes import Lanes, Layout
@@ -59,8 +60,11 @@ class Batch:
         self.context = context
         self.layout = layout
         self.lanes = layout.everyone()
-        self.report = Reporter(context.program.source, layout, context.faults)
-        self.ordering = Ordering(context.timeline, layout)
+        is_triton = context.program.is_triton
+        self.report = (TritonReporter if is_triton else Reporter)(
+            context.program.source, layout, context.faults
+        )
+        self.ordering = Ordering(context.timeline, layout, is_in_lockstep=is_triton)
         races = (
             RaceDetector(self.ordering, self.report, context.budget.search) if context.is_checked else None
         )

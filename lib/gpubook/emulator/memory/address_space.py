@@ -30,6 +30,7 @@ _RESERVED_SHARED_BYTES = 1024
 _SHARED_SPACING, _SPACING = 1 << 24, 1 << 40
 _SHARED_END = 1 << 32
 _FIRST_HANDLE = 0x7E0001
+_NEAR = 1 << 20
 _LASTING_SLOTS = range(1 << 14, (1 << 14) + (1 << 11))
 
 # The slots of the arrays and variables that were used last, by what tells each from the others.
@@ -75,6 +76,7 @@ class AddressSpace:
         self.structs = program.structs
         self._by_slot: dict[Array | int, Region] = {}
         self._by_variable: dict[tuple[Variable, int], Region] = {}
+        self._reached: list[Region] = []
         self._shared_count = 0
         self._backups: dict[Region, Array] = {}
         self.data: dict[Region, Array] = {}
@@ -99,6 +101,18 @@ class AddressSpace:
         is_hosts = (addresses >= HOST_ADDRESSES.start) & (addresses < HOST_ADDRESSES.stop)
         return np.where(is_hosts, HOST_ADDRESSES.start + self.heap.numbers(addresses), slots)
 
+    def translated(self, addresses: Array) -> Array:
+        """Turns real addresses in or near the arrays that a kernel finds by those into the emulator's."""
+        if not self._reached:
+            return addresses
+        homes, sizes, bases = np.array(
+            [(r.buffers[0].home, r.size, r.base) for r in self._reached], np.int64
+        ).T
+        offsets = addresses[:, None] - homes
+        distances = np.maximum(np.maximum(-offsets, offsets - sizes + 1), 0)
+        nearest = distances.argmin(axis=1)
+        return np.where(distances.min(axis=1) < _NEAR, addresses - homes[nearest] + bases[nearest], addresses)
+
     def space_at(self, address: int) -> Space | None:
         return region.space if (region := self.find(address)) else None
 
@@ -111,7 +125,9 @@ class AddressSpace:
         if key not in self._by_variable:
             declared = variable.declared
             name = f"`{declared.name}`" if declared and declared.line else "a local array"
-            self._place(key, name, Space.LOCAL, self._next_base(), starts_undefined=variable.space == "local")
+            is_narrow = self._program.is_triton and variable.space == "local"  # its pointers have 32 bits
+            base = self._next_shared_base() if is_narrow else self._next_base()
+            self._place(key, name, Space.LOCAL, base, starts_undefined=variable.space == "local")
         return self._by_variable[key]
 
     def prepare_to_write(self, region: Region) -> None:
@@ -197,7 +213,10 @@ class AddressSpace:
         if dynamic := [variable for variable in variables if variable.size is None]:
             offset += -offset % max(16, *(variable.alignment for variable in dynamic))
             name, base = program.source.name_of(dynamic[0], variables), self._next_shared_base() + offset
-            region = self._place((dynamic[0], 0), name, Space.SHARED, base, is_dynamic=True)
+            is_checked = not program.is_triton  # whose shared memory is the compiler's business
+            region = self._place(
+                (dynamic[0], 0), name, Space.SHARED, base, is_dynamic=True, is_checked=is_checked
+            )
             self._by_variable.update({(variable, 0): region for variable in dynamic})
         # Cooperative groups keep their scratch space here.
         name, base = "the shared memory that CUDA reserves", self._next_shared_base()
@@ -212,13 +231,17 @@ class AddressSpace:
         return self._shared_count * _SHARED_SPACING + _SHARED_SPACING // 2
 
     def _place_arguments(self, arguments: Sequence[Argument]) -> None:
-        pairs = list(zip(self._program.entry.parameters, arguments, strict=True))
+        """Any buffers after the kernel's own arguments are those that it finds by their real addresses."""
+        count = len(self._program.entry.parameters)
+        pairs = list(zip(self._program.entry.parameters, arguments[:count], strict=True))
         stored_through = set(buffers_in(a for p, a in pairs if p.name in self._program.stored_through))
         pointers: dict[Buffer, int] = {}
         for group in _overlapping(buffers_in(arguments)):
             region = self._place_buffers(group)
             pointers |= {b: region.base + b.address + b.first - group[0].address for b in group}
-            if region.is_writable and stored_through.intersection(group):
+            if is_reached := not set(arguments[count:]).isdisjoint(group):
+                self._reached.append(region)
+            if region.is_writable and (is_reached or stored_through.intersection(group)):
                 self.shadows[region] = Shadow(region.extent)
         for handle, (buffer, address) in enumerate(pointers.items(), _FIRST_HANDLE):
             if buffer.texture:

@@ -216,7 +216,7 @@ class Memory:
         return parts
 
     def _valid_parts(self, site: Site, lanes: Lanes, addresses: Array) -> Iterator[tuple[Chosen, Access]]:
-        addresses = wrapped(addresses)
+        addresses = wrapped(self._addresses.translated(addresses))
         slots, report = self._addresses.slots(addresses), self._report
         for chosen in (slots == value for value in np.unique(slots)):
             some, first = addresses[chosen], int(addresses[chosen.argmax()])
