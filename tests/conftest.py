@@ -29,6 +29,7 @@ TIERS = {
         "emulator/test_hardware",
         "emulator/test_properties",
         "emulator/test_textures",
+        "emulator/test_watching",
         "emulator/test_with_clang",
         "test_other_machines",
         "test_set_up",

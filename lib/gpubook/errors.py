@@ -1,7 +1,8 @@
 """Every error that is meant for a reader, and the commonest check that raises one."""
 
 import numbers
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 
 class Mark(NamedTuple):
@@ -10,6 +11,20 @@ class Mark(NamedTuple):
     line: int
     column: int
     message: str
+
+
+class Suspect(NamedTuple):
+    """A thread that a fault names, numbered in the whole grid, and the `size` bytes that it is blamed for.
+
+    `time` is the emulator's count of synchronisations so far, where only that tells one access from another.
+    """
+
+    thread: int
+    line: int | None
+    address: int | None = None
+    size: int = 0
+    writes: bool = False
+    time: int = 0
 
 
 class Error(Exception):
@@ -37,6 +52,9 @@ class LaunchError(Error):
 class KernelFault(Error):
     """The kernel did something wrong while it ran. `kind` is how the message starts."""
 
+    suspects: tuple[Suspect, ...] = ()
+    replay: Callable[..., Any] | None = None  # the emulator's
+
     def __init__(self, message: str, kind: str = "", line: int | None = None) -> None:
         super().__init__(message)
         self.kind, self.line = kind, line
@@ -45,6 +63,17 @@ class KernelFault(Error):
     def place(self) -> tuple[str, int | None]:
         """Equal for the repeats of one mistake."""
         return self.kind, self.line
+
+    @property
+    def lines(self) -> tuple[int, ...]:
+        """Its line, and for a race that of the other access too."""
+        return tuple(dict.fromkeys(filter(None, [self.line, *(suspect.line for suspect in self.suspects)])))
+
+    def watch(self, block: object = None, warp: int | None = None) -> Any:
+        """The steps that led to it: of the warps that it names, after any that is chosen here."""
+        if self.replay is None:
+            raise Error("Only a fault that the emulator found in a launch from Python can be watched.")
+        return self.replay(block, warp, None, self)
 
 
 class NeedsGPU(Error):

@@ -1,11 +1,13 @@
 """`exercise`: runs a reader's kernel on the emulator, and says what is still wrong with it."""
 
 import importlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
 from gpubook.course import output_map
+from gpubook.emulator import Watch
 from gpubook.errors import Error, KernelFault, LaunchError, WrongResult
 from gpubook.experiments.problem import Case, Problem
 from gpubook.kernel import Kernel
@@ -17,7 +19,10 @@ from gpubook.show.markup import Output
 
 @dataclass(frozen=True, repr=False)
 class Feedback(Output):
+    """`watch()` steps through the launch that fell short, or is None if nothing ran."""
+
     passed: bool = False
+    watch: Callable[[], Watch] | None = field(default=None, compare=False)
 
 
 def all_problems() -> dict[str, Problem]:
@@ -38,24 +43,32 @@ def exercise(name: str, kernel: Any) -> Feedback:
             trace = kernel[case.launch].trace(*case.arguments)
             check(case.output, case.expected, case.tolerance)
         except (KernelFault, LaunchError) as fault:
-            return _feedback(False, f"It fails for {case.label}.", str(fault))
+            watch = fault.watch if isinstance(fault, KernelFault) else None
+            return _feedback(False, f"It fails for {case.label}.", str(fault), watch=watch)
         except WrongResult as wrong:
-            return _feedback(False, f"The output is wrong for {case.label}.", str(wrong), _map(case))
+            return _feedback(
+                False, f"The output is wrong for {case.label}.", str(wrong), _map(case), trace.watch
+            )
     counts = [(limit, limit.figure(trace, case)) for limit in problem.limits]
     for limit, count in counts:
         if count > limit.at_most:
             return _feedback(
-                False, "The output is right, but the kernel is wasteful.", limit.complaint(count)
+                False,
+                "The output is right, but the kernel is wasteful.",
+                limit.complaint(count),
+                watch=trace.watch,
             )
     detail = " ".join(f"It has {count:.3g} {limit.what}." for limit, count in counts)
     return _feedback(True, "Every case is right, with no faults.", detail, _map(case))
 
 
-def _feedback(passed: bool, summary: str, detail: str, picture: str = "") -> Feedback:
+def _feedback(
+    passed: bool, summary: str, detail: str, picture: str = "", watch: Callable[[], Watch] | None = None
+) -> Feedback:
     label, tone = ("Solved.", "green") if passed else ("Not yet.", "gold")
     body = f'{escape(summary)} <span style="white-space:pre-wrap">{escape(detail)}</span>{picture}'
     html = markup.callout(label, body + markup.footnote("Run on the emulator."), tone)
-    return Feedback(f"{label} {summary}", html, passed)
+    return Feedback(f"{label} {summary}", html, passed, watch)
 
 
 def _map(case: Case) -> str:

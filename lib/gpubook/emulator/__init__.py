@@ -4,5 +4,6 @@ from gpubook.emulator.launch import run
 from gpubook.emulator.memory.initializers import initial_value
 from gpubook.emulator.program import syncs_grid
 from gpubook.emulator.trace import Trace, WarpAccesses, WarpMasks
+from gpubook.emulator.watch.steps import Watch
 
-__all__ = ["Trace", "WarpAccesses", "WarpMasks", "initial_value", "run", "syncs_grid"]
+__all__ = ["Trace", "WarpAccesses", "WarpMasks", "Watch", "initial_value", "run", "syncs_grid"]

@@ -52,6 +52,14 @@ class Grid:
                 raise budget.too_large(self._context.program.name, self._geometry, self._started / 2)
         return self._is_whole
 
+    def run_for(self, block: int) -> None:
+        """Runs one block, and the others too if it could tell the difference."""
+        if self._context.program.may_wait or self._geometry.is_cooperative:
+            self.run()
+        else:
+            self._started = block
+            self._start(1)
+
     def _batch_blocks(self) -> int:
         addresses = self._context.addresses
         lanes = _CONTENDED_BATCH_LANES if self._context.program.compares_and_swaps else _BATCH_LANES

@@ -21,6 +21,8 @@ from gpubook.emulator.memory.heap import Heap
 from gpubook.emulator.program import Program
 from gpubook.emulator.ptx.types import Array
 from gpubook.emulator.trace import Trace
+from gpubook.emulator.watch.inputs import Inputs
+from gpubook.emulator.watch.replay import Replay
 from gpubook.errors import KernelFault, LaunchError, NeedsGPU
 
 
@@ -43,11 +45,19 @@ def run(
     _require_launch_bounds(optimized, geometry)
     budget.require_few_threads(build.name, geometry)
     launch = _Launch(geometry, arguments, variables, {} if all_faults else None, heap)
-    with np.errstate(all="ignore"):  # overflow and NaN are results like any other
-        is_judged = unoptimized is not None and launch.judge(program.load(unoptimized, unoptimized))
-        context = launch.finish(optimized, counted, is_judged)
+    try:
+        with np.errstate(all="ignore"):  # overflow and NaN are results like any other
+            is_judged = unoptimized is not None and launch.judge(program.load(unoptimized, unoptimized))
+            context = launch.finish(optimized, counted, is_judged)
+    except KernelFault as fault:
+        fault.replay = launch.replay(build, unoptimized)
+        raise
     trace = (context.tally or Tally()).trace(build, geometry)
-    return replace(trace, faults=tuple((launch.faults or {}).values()), _steps=context.budget.spent)
+    faults = tuple((launch.faults or {}).values())
+    replay = launch.replay(build, unoptimized) if counted else None
+    for found in faults:
+        found.replay = replay
+    return replace(trace, faults=faults, _steps=context.budget.spent, _replay=replay)
 
 
 @dataclass
@@ -79,6 +89,35 @@ class _Launch:
         sys.stdout.write("".join(context.printed))
         return context
 
+    def replay(self, build: Build, unoptimized: Build | None) -> Replay | None:
+        if self.heap or not self._memory:  # a whole program's memory is not kept
+            return None
+        inputs = Inputs.before(self._memory, self.arguments, self.variables)
+        bare = replace(self, arguments=(), variables={}, faults=None, _memory=None)
+        return Replay(build, unoptimized, self.geometry, inputs, bare.start_again)
+
+    def start_again(
+        self, loaded: Program, arguments: Sequence[Argument], variables: dict[str, Array]
+    ) -> Context:
+        again = replace(self, arguments=arguments, variables=variables)
+        return again.start(loaded, counted=False, is_checked=True, faults={})
+
+    def start(
+        self,
+        loaded: Program,
+        counted: bool,
+        is_checked: bool,
+        faults: dict[object, KernelFault] | None,
+        racing_reads: RacingReads | None = None,
+    ) -> Context:
+        if self.heap:
+            self.heap.begin()
+        shared_bytes = loaded.own_shared_bytes or self.geometry.shared_bytes
+        self._memory = AddressSpace(loaded, self.arguments, shared_bytes, self.variables, self.heap)
+        timeline = Timeline(math.prod(self.geometry.grid), lanes_per_block(self.geometry), racing_reads)
+        steps, tally = budget.Budget(loaded.is_a_trial), Tally() if counted else None
+        return Context(loaded, self._memory, timeline, steps, tally, [], is_checked, faults)
+
     def _has_aliases(self) -> bool:
         if self.heap:  # a program's pointers may alias in any way, so look at what the run did
             return any(len(footprint.masks) > 1 for footprint in self.heap.footprints.values())
@@ -92,14 +131,8 @@ class _Launch:
         faults: dict[object, KernelFault] | None,
         racing_reads: RacingReads | None = None,
     ) -> tuple[Context, bool]:
-        if self.heap:
-            self.heap.begin()
-        shared_bytes = loaded.own_shared_bytes or self.geometry.shared_bytes
-        addresses = AddressSpace(loaded, self.arguments, shared_bytes, self.variables, self.heap)
-        timeline = Timeline(math.prod(self.geometry.grid), lanes_per_block(self.geometry), racing_reads)
-        steps, tally = budget.Budget(loaded.is_a_trial), Tally() if counted else None
-        context = Context(loaded, addresses, timeline, steps, tally, [], is_checked, faults)
-        self._memory = addresses
+        context = self.start(loaded, counted, is_checked, faults, racing_reads)
+        addresses, timeline = context.addresses, context.timeline
         try:
             is_whole = Grid(loaded, context, self.geometry).run()
             for fault in [] if faults else context.last_resort:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from gpubook.compiler.geometry import Geometry
@@ -10,6 +10,7 @@ from gpubook.emulator.counters import traffic
 from gpubook.emulator.machine.lanes import WARP, lanes_per_block
 from gpubook.emulator.memory.regions import Site, Space
 from gpubook.emulator.ptx.types import Array
+from gpubook.emulator.watch.steps import Watch
 from gpubook.errors import Error, KernelFault
 
 
@@ -157,6 +158,7 @@ class Trace(Counts):
     faults: tuple[KernelFault, ...] = field(default=(), compare=False)
     config: str = field(default="", compare=False)
     _steps: float = field(default=0, compare=False)  # what it cost to emulate, in the units of the budget
+    _replay: Callable[..., Watch] | None = field(default=None, compare=False)
     _issued_lanes: float
     _record: Record = field(compare=False)
 
@@ -178,6 +180,11 @@ class Trace(Counts):
             for (line, mask), run in itertools.groupby(visits, lambda v: (v.line, int(v.masks[warp])))
         )
         return WarpMasks(warp, steps, self._record.has_every_visit, self._record)
+
+    def watch(self, block: int | tuple[int, ...] = 0, warp: int = 0, line: int | None = None) -> Watch:
+        """One warp's steps through the source. `block` is a number or a blockIdx. It opens at `line`."""
+        assert self._replay
+        return self._replay(block, warp, line)
 
     def __repr__(self) -> str:
         geometry = self._record.geometry

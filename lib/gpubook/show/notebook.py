@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gpubook.compiler.listing import Listing, Resources
-from gpubook.emulator import Trace, WarpAccesses, WarpMasks
+from gpubook.emulator import Trace, WarpAccesses, WarpMasks, Watch
 from gpubook.errors import DeviceError, Error, MissingRecording, NeedsNVRTC
 from gpubook.gpu import device
 from gpubook.gpu.timing import Timing
@@ -34,6 +34,7 @@ PRESENTERS: dict[type, Callable[[Any], Output]] = {
 def install(shell: Any) -> None:
     for kind in PRESENTERS:
         shell.display_formatter.mimebundle_formatter.for_type(kind, _bundle)
+    shell.display_formatter.ipython_display_formatter.for_type(Watch, _step_through)
     shell.register_magic_function(lambda line, cell: magic.cuda(line, cell, shell.user_ns), "cell", "cuda")
     shell.set_custom_exc((Error, RuntimeError, MemoryError), _report)
     shell.events.register("post_run_cell", _let_run_all_go_on)
@@ -42,6 +43,12 @@ def install(shell: Any) -> None:
 def _bundle(value: Any) -> dict[str, str]:
     output = PRESENTERS[type(value)](value)
     return {"text/plain": output.text, "text/html": output._repr_html_()}
+
+
+def _step_through(watch: Watch) -> None:
+    from gpubook.show.widgets.stepper import Stepper  # ipywidgets is slow to load
+
+    Stepper(watch)._ipython_display_()
 
 
 def _report(

@@ -29,11 +29,29 @@ def bank_conflicts(addresses: Array, site: Site) -> int:
     if size <= BANK_BYTES:
         return _extra_passes(addresses >> 2, BANKS)
     units, lanes = addresses // size, BANKS * BANK_BYTES // size
-    paired = np.zeros(len(units), bool)
-    if site.kind < Kind.WRITE and not site.is_matrix:
-        paired = _are_paired(units, 1) | _are_paired(units, 2)
+    paired = _are_served_in_pairs(units, site)
     apart, together = units[~paired].reshape(-1, lanes), units[paired].reshape(-1, 2 * lanes)
     return _extra_passes(apart, lanes) + _extra_passes(together, lanes)
+
+
+def passes(row: Array, site: Site) -> tuple[int | None, ...]:
+    """For one warp, the pass in which each lane is served, counted from 0."""
+    size = max(site.size, BANK_BYTES)
+    units, banks = row // size, BANKS * BANK_BYTES // size
+    together = banks * (1 + bool(size > BANK_BYTES and _are_served_in_pairs(units[None], site)[0]))
+    found: list[int | None] = []
+    for group in units.reshape(-1, together).tolist():
+        first = max((number + 1 for number in found if number is not None), default=0)
+        wanted = [unit for unit in dict.fromkeys(group) if unit >= 0]
+        turns = {unit: sum((unit - u) % banks == 0 for u in wanted[:n]) for n, unit in enumerate(wanted)}
+        found += [first + turns[unit] if unit >= 0 else None for unit in group]
+    return tuple(found)
+
+
+def _are_served_in_pairs(units: Array, site: Site) -> Array:
+    if site.kind < Kind.WRITE and not site.is_matrix:
+        return _are_paired(units, 1) | _are_paired(units, 2)
+    return np.zeros(len(units), bool)
 
 
 def _extra_passes(units: Array, banks: int) -> int:

@@ -15,6 +15,7 @@ from gpubook.emulator.faults import stamps
 from gpubook.emulator.faults.ordering import Blame, Ordering
 from gpubook.emulator.faults.report import Earlier, Reporter
 from gpubook.emulator.faults.shadow import Shadow
+from gpubook.emulator.faults.suspects import blaming
 from gpubook.emulator.faults.undefined import Taint, union
 from gpubook.emulator.memory.regions import Access, Kind, Space
 from gpubook.emulator.ptx.syntax import Line
@@ -92,7 +93,7 @@ class RaceDetector:
         writers = self._writers(shadow, access)
         if access.region.space is Space.SHARED and not access.site.is_overwrite and not writers.all():
             line, culprit = self._report.here(access.site.line), int(writers.all(axis=1).argmin())
-            self._report.note(self._report.unwritten(access, culprit, line))
+            self._report.note(blaming(self._report.unwritten(access, culprit, line), access, culprit))
         self._require_order(access, writers)
         self._note_racing_readers(shadow, access)
         shadow.note_write(shadow.cells(access), self._stamps(access, access.site.kind))
@@ -108,7 +109,9 @@ class RaceDetector:
         if shadow.copies_in_flight and access.site.kind is not Kind.COPY:
             for index, column in np.argwhere(stamps.kind(writers) == Kind.COPY)[:1]:
                 copy = self._earlier(writers[index, column])
-                self._report.note(self._report.unfinished_copy(access, index, copy))
+                self._report.note(
+                    blaming(self._report.unfinished_copy(access, index, copy), access, index, copy)
+                )
         return writers
 
     def _taint(self, access: Access, spoiled: Array, blame: Blame) -> Taint:
@@ -122,7 +125,12 @@ class RaceDetector:
         self, access: Access, spoiled: Array, word: Callable[[Access, int, Line], KernelFault]
     ) -> Taint:
         threads, line = spoiled.nonzero()[0], self._report.here(access.site.line)
-        return self._taint(access, spoiled, lambda used: word(access, int(threads[used[0]]), line))
+
+        def blame(used: Array) -> KernelFault:
+            index = int(threads[used[0]])
+            return blaming(word(access, index, line), access, index)
+
+        return self._taint(access, spoiled, blame)
 
     def _require_order(
         self, access: Access, writers: Array, differs: Callable[[], Array] | None = None
@@ -180,7 +188,7 @@ class RaceDetector:
     def _race(self, access: Access, threads: Array, earlier: Array) -> Blame:
         """Of several pairs it blames the two threads that are farthest apart, whose cure serves for all."""
         line, ids = self._report.here(access.site.line), access.lanes.ids[threads]
-        lacks_fence = self._ordering.is_flagged(earlier, ids)
+        lacks_fence, now = self._ordering.is_flagged(earlier, ids), self._timeline.now
 
         def blame(used: Array) -> KernelFault:
             block_lanes = self._ordering.layout.block_lanes
@@ -188,7 +196,8 @@ class RaceDetector:
             candidates = np.concatenate([used, np.arange(len(threads))])
             pair = candidates[distances[candidates].argmax()]
             other = self._earlier(earlier[pair])
-            return self._report.race(access, int(threads[pair]), line, other, bool(lacks_fence[pair]))
+            fault = self._report.race(access, int(threads[pair]), line, other, bool(lacks_fence[pair]))
+            return blaming(fault, access, int(threads[pair]), other, now)
 
         return blame
 
@@ -202,4 +211,6 @@ class RaceDetector:
 
     def _earlier(self, stamp: Array) -> Earlier:
         line = self._timeline.lines[stamps.place_code(stamp)]
-        return Earlier(int(stamps.thread(stamp)), line, Kind(int(stamps.kind(stamp))))
+        return Earlier(
+            int(stamps.thread(stamp)), line, Kind(int(stamps.kind(stamp))), int(stamps.time(stamp))
+        )

@@ -12,7 +12,7 @@ from gpubook.emulator.machine.lanes import FULL_MASK, WARP, Lanes, Layout
 from gpubook.emulator.memory.regions import Access, Kind, Site, Space
 from gpubook.emulator.ptx.syntax import NO_LINE, Declared, Line
 from gpubook.emulator.ptx.types import Array
-from gpubook.errors import KernelFault, NeedsGPU
+from gpubook.errors import KernelFault, NeedsGPU, Suspect
 
 _VERBS = {
     **dict.fromkeys((Kind.READ, Kind.PEEK, Kind.POLL), "reads"),
@@ -45,6 +45,7 @@ class Earlier:
     thread: int
     line: Line
     kind: Kind
+    time: int
 
 
 class Reporter:
@@ -79,10 +80,15 @@ class Reporter:
         return self._worded(title, self.here(line), what, advice)
 
     def _worded(self, title: str, line: Line, what: str, advice: str = "") -> KernelFault:
-        parts = [f"{title} {_at(line)}: {what}.", self._quoted(line)]
+        parts = [f"{title} {_at(line)}: {self._rephrased(what)}.", self._quoted(line)]
         for caller in [number for number in dict.fromkeys(line.callers) if number != line][:_MOST_CALLERS]:
             parts += [f"Called from line {caller}:", self._quoted(caller)]
-        return KernelFault("\n".join(filter(None, [*parts, advice])), title, int(line) or None)
+        fault = KernelFault("\n".join(filter(None, [*parts, advice])), title, int(line) or None)
+        fault.suspects = tuple(Suspect(thread, fault.line) for thread in self._layout.described_in(what)[:1])
+        return fault
+
+    def _rephrased(self, what: str) -> str:
+        return what
 
     def _quoted(self, line: int) -> str:
         return f"    {self.source.line(line)}" if self.source.line(line) else ""
@@ -412,7 +418,9 @@ class Reporter:
     def _barrier(self, line: Line, what: str) -> KernelFault:
         advice = f"Every thread of a block must reach the same {self._syncthreads}. "
         advice += "Move it out of the branch, or make the loop run equally often in all threads."
-        return self._worded("Barrier that not all threads reach", line, what, advice)
+        fault = self._worded("Barrier that not all threads reach", line, what, advice)
+        fault.suspects += tuple(Suspect(thread, None) for thread in self._layout.described_in(what)[1:])
+        return fault
 
     def _neighbour(self, task: Standing, others: Lanes) -> str:
         """A thread of the task from the same block as the first of the others."""

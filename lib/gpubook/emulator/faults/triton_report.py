@@ -50,8 +50,8 @@ class TritonReporter(Reporter):
             taint = Taint(taint.bits, taint.origins * ~np.isin(taint.origins, list(self._masked)))
         super().use(taint, line, lanes, deed)
 
-    def _worded(self, title: str, line: Line, what: str, advice: str = "") -> KernelFault:
-        return super()._worded(title, line, _THREAD.sub("program ", what), advice)
+    def _rephrased(self, what: str) -> str:
+        return _THREAD.sub("program ", what)
 
     def out_of_bounds(self, access: Access, index: int) -> KernelFault:
         region = access.region

@@ -20,7 +20,7 @@ from gpubook.emulator.machine.routine import (
 )
 from gpubook.emulator.ptx import dataflow, machine_code
 from gpubook.emulator.ptx.flow import BasicBlock, basic_blocks
-from gpubook.emulator.ptx.syntax import Function, Instruction, Variable
+from gpubook.emulator.ptx.syntax import Function, Instruction, Line, Variable
 from gpubook.emulator.ptx.types import PRED
 
 # What one unit of effort costs. tools/emulator_benchmark.py shows how long the step budget then lasts.
@@ -49,10 +49,13 @@ def _block(
     block: BasicBlock, numbers: Mapping[BasicBlock, int], surroundings: Surroundings, plan: machine_code.Plan
 ) -> Block:
     ending: Ending = Jump() if block.successors else Return()
-    operations = []
+    operations: list[Operation] = []
+    line_starts: list[tuple[int, Line]] = []
     decoders = [Decoder(instruction, surroundings) for instruction in block.instructions]
     for decoder in decoders:
         instruction = decoder.instruction
+        if decoder.opcode != "undefine" and not (line_starts and line_starts[-1][1] == instruction.line):
+            line_starts.append((len(operations), instruction.line))
         decoded, watch = _decode_or_refuse(decoder)
         if watch:
             operations.append(Operation(watch))
@@ -81,6 +84,7 @@ def _block(
         Cost(effort * _UNIT.fixed, effort_per_thread * _UNIT.per_thread),
         Work(tuple((int(d.line), d.flops) for d in decoders if d.opcode not in checks.OPCODES), plan.length),
         not plan.is_predicated,
+        tuple(line_starts),
     )
 
 

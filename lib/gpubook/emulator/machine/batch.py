@@ -1,5 +1,7 @@
 """The state of the blocks that run side by side: all that an instruction can see or change."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,6 +36,7 @@ class Context:
 
     Unless it `is_checked`, only faults that keep it from going on are found. `faults` collects those that are
     not to stop it, by their kind and place. A `last_resort` is reported if there is no other fault.
+    `on_access` hears of every access before it is checked.
     """
 
     program: Image
@@ -45,6 +48,7 @@ class Context:
     is_checked: bool
     faults: dict[object, KernelFault] | None
     last_resort: list[KernelFault] = field(default_factory=list)
+    on_access: Callable[["Batch", Site, Lanes, Array], None] | None = None
 
 
 class Batch:
@@ -69,6 +73,8 @@ class Batch:
             RaceDetector(self.ordering, self.report, context.budget.search) if context.is_checked else None
         )
         self.memory = Memory(context.addresses, layout, races, self.report, context.tally)
+        if context.on_access:
+            self.memory.listener = functools.partial(context.on_access, self)
         self.copies = AsyncCopies(self.memory, layout)
         self.carry = np.zeros(layout.size, bool)
         self.is_spinning = False

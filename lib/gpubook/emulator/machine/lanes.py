@@ -4,6 +4,7 @@ Some blocks of the grid run side by side, and each of their threads is a lane of
 """
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,7 +49,18 @@ class Layout:
     def describe(self, thread: int) -> str:
         """Names a thread of the grid by its threadIdx and blockIdx."""
         block, within = divmod(int(thread), self.block_lanes)
-        return f"thread {_place(within, self.geometry.block)} of block {_place(block, self.geometry.grid)}"
+        return f"thread {place(within, self.geometry.block)} of block {place(block, self.geometry.grid)}"
+
+    def described_in(self, text: str) -> list[int]:
+        """The inverse of `describe`, for each thread that a sentence names."""
+
+        def number(named: str, shape: Dim3) -> int:
+            return sum(int(n) * math.prod(shape[:axis]) for axis, n in enumerate(re.findall(r"\d+", named)))
+
+        return [
+            number(block, self.geometry.grid) * self.block_lanes + number(thread, self.geometry.block)
+            for thread, block in re.findall(r"thread (\d+|\([\d, ]+\)) of block (\d+|\([\d, ]+\))", text)
+        ]
 
 
 class Lanes:
@@ -142,7 +154,8 @@ def coordinate(numbers: Array, shape: Dim3, axis: int) -> Array:
     return numbers // math.prod(shape[:axis]) % shape[axis]
 
 
-def _place(number: int, shape: Dim3) -> str:
+def place(number: int, shape: Dim3) -> str:
+    """A threadIdx or blockIdx, with as many coordinates as the launch has."""
     axes = 3 if shape[2] > 1 else 2 if shape[1] > 1 else 1
-    place = tuple(int(coordinate(np.array(number), shape, axis)) for axis in range(axes))
-    return str(place if axes > 1 else number)
+    indices = tuple(int(coordinate(np.array(number), shape, axis)) for axis in range(axes))
+    return str(indices if axes > 1 else number)

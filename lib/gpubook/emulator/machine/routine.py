@@ -107,7 +107,8 @@ class Operation(NamedTuple):
 class Block:
     """Operations that always run together.
 
-    `may_part` says whether machine code would really branch at the end.
+    `may_part` says whether machine code would really branch at the end. `line_starts` has the index of
+    each operation with which another line of the source begins.
     """
 
     operations: tuple[Operation, ...]
@@ -119,6 +120,7 @@ class Block:
     cost: Cost
     work: Work
     may_part: bool
+    line_starts: tuple[tuple[int, Line], ...]
 
 
 @dataclass(frozen=True, eq=False)

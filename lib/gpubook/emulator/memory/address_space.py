@@ -135,6 +135,10 @@ class AddressSpace:
             self.shadows.setdefault(region, Shadow(region.extent))
             self._backups[region] = self._contents(region).copy()
 
+    def original(self, region: Region) -> Array:
+        """A copy of what a region of global or constant memory held before the launch."""
+        return self._backups[region] if region in self._backups else self._contents(region).copy()
+
     def undo(self, keeps_arguments: bool = False) -> None:
         """Puts back what global memory held before the launch."""
         for region, contents in self._backups.items():

@@ -9,6 +9,7 @@ from gpubook.emulator.counters.tally import Tally
 from gpubook.emulator.faults.races import RaceDetector
 from gpubook.emulator.faults.report import Reporter
 from gpubook.emulator.faults.shadow import Shadow
+from gpubook.emulator.faults.suspects import blaming
 from gpubook.emulator.faults.undefined import Taint, union
 from gpubook.emulator.machine.lanes import Lanes, Layout
 from gpubook.emulator.memory.address_space import AddressSpace, wrapped
@@ -45,6 +46,7 @@ class Memory:
         self._data: dict[Region, Array] = {}
         self._shared_shadows: dict[Region, Shadow] = {}
         self._definedness: dict[Region, Definedness] = {}
+        self.listener: Callable[[Site, Lanes, Array], None] | None = None
 
     def load(self, site: Site, lanes: Lanes, addresses: Array) -> tuple[Array, Taint | None]:
         parts = self._accesses(site, lanes, addresses)
@@ -190,13 +192,15 @@ class Memory:
 
     def _is_writable(self, access: Access) -> bool:
         if not access.region.is_writable:
-            self._report.note(self._report.read_only(access))
+            self._report.note(blaming(self._report.read_only(access), access, 0))
         elif access.region.space is Space.GLOBAL:
             self._addresses.prepare_to_write(access.region)
         return access.region.is_writable
 
     def _accesses(self, site: Site, lanes: Lanes, addresses: Array) -> list[tuple[Chosen, Access]]:
         """Threads nearly always stay in one region; otherwise they are split."""
+        if self.listener:
+            self.listener(site, lanes, addresses)
         if len(addresses) == 1:
             lowest = highest = ragged = addresses.item()
         else:
@@ -229,10 +233,12 @@ class Memory:
                 continue
             access = Access(site, lanes.where(chosen), region, some, some)
             if (is_misaligned := some % site.size != 0).any():
-                report.note(report.misaligned(access, int(is_misaligned.argmax())))
+                index = int(is_misaligned.argmax())
+                report.note(blaming(report.misaligned(access, index), access, index))
             is_outside = (some < region.base) | (some + site.size > region.base + region.size)
             if (is_outside := is_outside | region.is_in_a_gap(some, site.size)).any():
-                report.note(report.out_of_bounds(access, int(is_outside.argmax())))
+                index = int(is_outside.argmax())
+                report.note(blaming(report.out_of_bounds(access, index), access, index))
             chosen[chosen] = ~(is_misaligned | is_outside)
             if chosen.any():
                 yield chosen, self._access(site, lanes.where(chosen), region, addresses[chosen])
