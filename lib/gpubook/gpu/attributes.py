@@ -32,12 +32,12 @@ def attributes() -> dict[str, int]:
 
 def registers(build: Build) -> int:
     """A thread's registers, as the driver counts them."""
-    return int(launcher._prepare(build, 1, 0).num_regs)
+    return int(launcher.prepare(build, 1, 0).num_regs)
 
 
 def resident_blocks(build: Build, launches: Sequence[tuple[int, int]]) -> list[int]:
     """`cuOccupancyMaxActiveBlocksPerMultiprocessor`, for each pair of threads and dynamic shared bytes."""
     with device.explained():
-        function = launcher._prepare(build, 1, max(shared for _, shared in launches)).kernel.ptr
+        function = launcher.prepare(build, 1, max(shared for _, shared in launches)).kernel.ptr
         ask = device.cupy().cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor
         return [int(ask(function, threads, shared)) for threads, shared in launches]

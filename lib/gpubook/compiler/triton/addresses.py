@@ -1,5 +1,6 @@
 """Finds the arrays that a kernel reaches by address, as a grouped matmul does through a table of them."""
 
+import ctypes
 import gc
 import inspect
 import sys
@@ -52,8 +53,17 @@ def _live_buffers() -> Iterator[Buffer]:
     held += gc.get_referents(*held)
     held += gc.get_referents(*(one for one in held if type(one) in (dict, tuple) and not gc.is_tracked(one)))
     for array in {id(one): one for one in held if issubclass(type(one), kinds)}.values():
+        if _may_dangle(array):
+            continue
         try:
             written = not isinstance(array, np.ndarray) or array.flags.writeable
             yield from filter(None, [as_buffer("", array, written, strided=True)])
         except (LaunchError, RuntimeError, AttributeError):  # it has no memory that a kernel could use
             continue
+
+
+def _may_dangle(array: Any) -> bool:
+    """A view of a bare address, such as the emulator makes, may outlive the memory."""
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.base if isinstance(array, np.ndarray) else array.obj
+    return isinstance(array, ctypes.Array)
