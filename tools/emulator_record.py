@@ -3,6 +3,7 @@
     python tools/emulator_record.py              records what is missing
     python tools/emulator_record.py --again add  records these cases again, or with no names all of them
     python tools/emulator_record.py --part NAME  records the outputs of one part of parts.py
+    python tools/emulator_record.py --triton     records the outputs and counters of the Triton kernels
 
 It needs an H100, with `ncu` and `compute-sanitizer` on the PATH. A case that fails is reported and left out,
 so that its test fails too.
@@ -67,12 +68,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--again", nargs="*", metavar="CASE")
     parser.add_argument("--part", choices=PARTS)
+    parser.add_argument("--triton", action="store_true")
     parser.add_argument("--seconds", type=float, default=600, help="stop launching after this long")
     parser.add_argument("--launch", nargs="+", help=argparse.SUPPRESS)  # how it runs itself under a tool
     options = parser.parse_args()
     deadline = time.monotonic() + options.seconds
     if options.launch:
-        launch([CASES[name] for name in options.launch], deadline)
+        launch([CASES.get(name) or triton_cases()[name] for name in options.launch], deadline)
+    elif options.triton:
+        record_triton(deadline)
     elif options.part:
         record_part(options.part, deadline)
     else:
@@ -84,6 +88,21 @@ def record_part(part: str, deadline: float) -> None:
     outputs = launch(PARTS[part], deadline)
     expected.write(expected.FOLDER / part, provenance(gpu), outputs)
     print(f"{gpu.name}: {len(outputs)} of {len(PARTS[part])} outputs.")
+
+
+def record_triton(deadline: float) -> None:
+    gpu = device.require("Recording the emulator's expected values")
+    outputs = launch(list(triton_cases().values()), deadline)
+    counters = profile(list(outputs), GLOBAL | CONFLICTS, deadline - time.monotonic())
+    facts = {"compiler": f"Triton {sys.modules['triton'].__version__}", "counters": counters}
+    expected.write(expected.FOLDER / "triton", provenance(gpu) | facts, outputs)
+    print(f"{gpu.name}: {len(outputs)} outputs and {len(counters)} profiles of {len(triton_cases())}.")
+
+
+def triton_cases() -> dict[str, Case]:
+    from hardware_suite.triton_cases import TRITON
+
+    return {case.name: case for case in TRITON}
 
 
 def provenance(gpu: device.Device) -> dict[str, Any]:

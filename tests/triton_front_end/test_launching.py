@@ -1,6 +1,7 @@
 """Triton's ways to launch. These run on the GPU where there is one, and otherwise on the emulator."""
 
 import collections
+import re
 import subprocess
 import sys
 
@@ -220,6 +221,27 @@ def test_it_imports_no_pytorch():
     code = f"import sys; sys.path[:0] = {sys.path!r}; from hardware_suite.triton_cases import TRITON;"
     code += "case = TRITON[4]; case.kernel[case.launch](*case.arguments()); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@on_a_gpu
+def test_the_code_is_that_of_tritons_own_launch():
+    torch = pytest.importorskip("torch")
+    values = [
+        torch.tensor(v, device="cuda") if isinstance(v, np.ndarray) else v for v in matrices(96, 81, 144)
+    ]
+    theirs = kernels.matmul[2, 2](*values, BLOCK=64, DEPTH=32).asm["ptx"]
+    ours = gb.Kernel(kernels.matmul).ptx(*values, BLOCK=64, DEPTH=32, arch=device.current().arch).build.ptx
+    assert re.sub(r"\t\.loc\t.*\n", "", ours) == re.sub(r"\t\.loc\t.*\n", "", theirs)
+
+
+@on_a_gpu
+def test_autotuning_finds_the_faster_configuration():
+    configs = [triton.Config({"BLOCK": 32}, num_warps=1), triton.Config({"BLOCK": 1024})]
+    tuned = triton.autotune(configs, key=["n"], restore_value=["x"])(kernels.add)
+    x, y = gb.random(2**24), gb.random(2**24, seed=1)
+    expected = x + y
+    gb.Kernel(tuned)[lambda meta: (2**24 // meta["BLOCK"],)](x, y, x, 2**24)
+    assert tuned.best_config is configs[1] and (x == expected).all()
 
 
 @on_a_gpu

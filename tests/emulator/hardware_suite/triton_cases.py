@@ -1,4 +1,4 @@
-"""Launches of the Triton kernels. `python tools/emulator_record.py --part triton` records them."""
+"""Launches of the Triton kernels. `python tools/emulator_record.py --triton` records them."""
 
 from dataclasses import dataclass, field
 
