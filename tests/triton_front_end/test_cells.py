@@ -1,10 +1,13 @@
 """Triton kernels in a notebook: lines count from the cell's top, and keys follow edits."""
 
+import sys
+
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
 import gpubook as gb
 from gpubook.measure.key import key
+from gpubook.show import notebook
 
 pytest.importorskip("triton")
 
@@ -69,3 +72,10 @@ def test_every_edit_that_matters_changes_the_key(old, new):
 
 def test_a_comment_does_not():
     assert keys() == keys("# one block", "\n    # all of it")
+
+
+def test_a_notebook_goes_on_where_there_is_no_triton(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "triton", None)
+    notebook.install(shell := InteractiveShell(user_ns={}))
+    assert shell.run_cell("import triton").success and "only for Linux" in capsys.readouterr().out
+    assert not shell.run_cell("import something_else").success

@@ -10,7 +10,12 @@ Notebook = dict[str, Any]
 
 # Which of the package's extras a notebook needs, by what its code says.
 _RECORDS = '"gpubook", "record"'
-_EXTRAS = {"numba": rf"\bnumba\b|{_RECORDS}", "models": r"\bdecoder\b", "record": _RECORDS}
+_EXTRAS = {
+    "numba": rf"\bnumba\b|{_RECORDS}",
+    "models": r"\bdecoder\b",
+    "record": _RECORDS,
+    "triton": r"\bimport triton\b",
+}
 _RELATIVE_LINK = re.compile(r"\[([^\[\]]*)\]\((?![a-z]+:|#)([^()\s]+\.(?:ipynb|md))(#[^()\s]*)?\)")
 
 _SET_UP = Template("""\

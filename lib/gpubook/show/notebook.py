@@ -17,6 +17,9 @@ from gpubook.show import code, magic, results
 from gpubook.show.markup import Output
 from gpubook.show.traces import accesses, annotated, masks
 
+_NO_TRITON = (
+    "This cell needs Triton, which exists only for Linux. Install it there with `pip install triton`."
+)
 PRESENTERS: dict[type, Callable[[Any], Output]] = {
     Kernel: code.present_kernel,
     Listing: code.present_listing,
@@ -36,7 +39,7 @@ def install(shell: Any) -> None:
         shell.display_formatter.mimebundle_formatter.for_type(kind, _bundle)
     shell.display_formatter.ipython_display_formatter.for_type(Watch, _step_through)
     shell.register_magic_function(lambda line, cell: magic.cuda(line, cell, shell.user_ns), "cell", "cuda")
-    shell.set_custom_exc((Error, RuntimeError, MemoryError), _report)
+    shell.set_custom_exc((Error, RuntimeError, MemoryError, ModuleNotFoundError), _report)
     shell.events.register("post_run_cell", _let_run_all_go_on)
 
 
@@ -59,6 +62,8 @@ def _report(
 
     if isinstance(error, MissingRecording | NeedsNVRTC):
         display(results.present_gap(str(error)))
+    elif _lacks_triton(error):
+        display(results.present_gap(_NO_TRITON))
     elif isinstance(error, Unclear):  # another GPU's curve may have another shape, which is no mistake
         display(results.present_unclear(error))
     elif explanation := device.explain(error):  # a kernel's fault often surfaces later, in CuPy's own code
@@ -68,5 +73,10 @@ def _report(
 
 
 def _let_run_all_go_on(outcome: Any) -> None:
-    if outcome is not None and isinstance(outcome.error_in_exec, MissingRecording | NeedsNVRTC | Unclear):
+    error = outcome and outcome.error_in_exec
+    if isinstance(error, MissingRecording | NeedsNVRTC | Unclear) or _lacks_triton(error):
         outcome.error_in_exec = None
+
+
+def _lacks_triton(error: object) -> bool:
+    return isinstance(error, ModuleNotFoundError) and error.name == "triton"
