@@ -231,7 +231,7 @@ class Ordering:
 
     def _told_until(self, threads: Array, ids: Array) -> Array:
         """For pairs of a thread and a lane of this batch: up to when flags have told of the thread."""
-        pairs, inverse = np.unique(threads // WARP << 32 | ids // WARP, return_inverse=True)
+        pairs, inverse = np.unique(threads.astype(np.int64) // WARP << 32 | ids // WARP, return_inverse=True)
         times = np.zeros(len(pairs), np.int64)
         for index, (sender, warp) in enumerate(divmod(pair, 1 << 32) for pair in pairs.tolist()):
             if (clock := self._heard.get(warp)) is not None:
@@ -252,7 +252,7 @@ class Ordering:
         """Vector clocks: each member learns of all the meetings that any other has had."""
         if self._pair_met is None:
             self._pair_met = np.zeros((self.layout.size, WARP), np.int32)
-        teams = lanes.warps << WARP | members
+        teams = lanes.teams(members)
         order = np.argsort(teams, kind="stable")
         ids, is_first = lanes.ids[order], np.diff(teams[order], prepend=-1) != 0
         known = np.maximum.reduceat(self._pair_met[ids], np.flatnonzero(is_first))

@@ -105,7 +105,7 @@ class RaceDetector:
 
     def _writers(self, shadow: Shadow, access: Access) -> Array:
         cells = shadow.cells(access)
-        writers = np.zeros_like(cells) if shadow.writers is None else shadow.writers.take(cells)
+        writers = np.zeros(cells.shape, np.int64) if shadow.writers is None else shadow.writers.take(cells)
         if shadow.copies_in_flight and access.site.kind is not Kind.COPY:
             for index, column in np.argwhere(stamps.kind(writers) == Kind.COPY)[:1]:
                 copy = self._earlier(writers[index, column])

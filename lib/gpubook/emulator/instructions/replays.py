@@ -51,7 +51,7 @@ def _teams(team: Reader) -> Watch:
 
     def watch(batch: Batch) -> Iterator[Replay]:
         lanes = batch.lanes
-        teams = len(np.unique(lanes.warps << 32 | team(batch).astype(np.uint32)))
+        teams = len(np.unique(lanes.teams(team(batch).astype(np.uint32))))
         if teams > lanes.warp_count:
             yield teams, lanes.count, _FOR_EACH_TEAM
 

@@ -84,7 +84,7 @@ class Collectives:
         wanted = self._masks[lanes.ids] & self._living[lanes.warps]
         present: Array = lanes.masks[lanes.warps]
         if not np.array_equal(wanted, present):  # the warps hold several teams, or some are late
-            _, team = np.unique(lanes.warps << 32 | wanted, return_inverse=True)
+            _, team = np.unique(lanes.teams(wanted), return_inverse=True)
             present = np.bincount(team, lanes.bits)[team]
         is_complete = np.zeros(lanes.layout.size, bool)
         is_complete[lanes.ids] = present == wanted

@@ -90,7 +90,7 @@ class Lanes:
     @cached_property
     def threads(self) -> Array:
         """Numbers that are unique in the whole grid."""
-        return self.ids + self.layout.first_thread
+        return self.ids.astype(np.int64, copy=False) + self.layout.first_thread
 
     @cached_property
     def blocks(self) -> Array:
@@ -140,6 +140,10 @@ class Lanes:
         rows = np.full(self.warp_count * WARP, absent, values.dtype)
         rows[self._packed] = values
         return rows.reshape(-1, WARP)
+
+    def teams(self, masks: Array) -> Array:
+        """A number for each thread, equal for those of one warp that have the same mask."""
+        return self.warps.astype(np.int64, copy=False) << WARP | masks
 
     def describe(self, index: int = 0) -> str:
         return self.layout.describe(self.threads[index])
