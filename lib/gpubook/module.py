@@ -14,6 +14,7 @@ from gpubook import emulator
 from gpubook.compiler import variables
 from gpubook.compiler.buffers import Buffer, as_buffer
 from gpubook.compiler.front_ends.cuda import CudaProgram
+from gpubook.compiler.number_types import stood_in_for
 from gpubook.compiler.nvrtc import compile_source
 from gpubook.compiler.program import Build, Program
 from gpubook.compiler.source import Source
@@ -170,7 +171,10 @@ class Variables(Mapping[str, Any]):
                 f"{self._program.source.filename} has no __device__ or __constant__ variable called "
                 f"{name!r}. It has: {', '.join(self) or 'none'}."
             )
-        return self._named[name], variables.declared_type(self._named[name], self._program.unoptimized())[0]
+        dtype = variables.declared_type(self._named[name], self._program.unoptimized())[0]
+        if held := stood_in_for(dtype):
+            raise LaunchError(f"`{name}` holds {held}, which a page can pass only as a kernel's argument.")
+        return self._named[name], dtype
 
 
 def for_gpu(program: Program, arch: str, values: Sequence[object]) -> Build:

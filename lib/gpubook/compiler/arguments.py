@@ -9,7 +9,9 @@ import numpy as np
 
 from gpubook.compiler import textures
 from gpubook.compiler.buffers import Argument, Value, as_buffer
+from gpubook.compiler.number_types import stood_in_for
 from gpubook.compiler.program import Parameter
+from gpubook.compiler.small_floats import narrow
 from gpubook.errors import LaunchError
 
 
@@ -54,15 +56,18 @@ def _pointer(parameter: Parameter, value: object) -> Argument:
         if parameter.item_bytes > 1 and (wrong_record or buffer.nbytes % parameter.item_bytes):
             raise _refuse(parameter, f"the array is not made of {parameter.item_bytes}-byte items.")
     elif buffer.dtype != parameter.dtype and not _same_memory(parameter, buffer.dtype):
-        raise _refuse(
-            parameter, f"the array holds {buffer.dtype}. {_how_to_convert(parameter, buffer.dtype)}"
-        )
+        held = stood_in_for(buffer.dtype) or buffer.dtype
+        raise _refuse(parameter, f"the array holds {held}. {_how_to_convert(parameter, buffer.dtype)}")
     return buffer
 
 
 def _how_to_convert(parameter: Parameter, given: np.dtype[Any]) -> str:
     """A narrow float often travels as an integer of its size, where converting its value would ruin it."""
     wanted = np.dtype(parameter.dtype)
+    if name := stood_in_for(wanted):
+        return f'Make it with narrow(x, "{name}").'
+    if stood_in_for(given):
+        return f"Pass its `.bits`, or its values with .astype({_spelled(wanted)})."
     if given.itemsize <= 2 and given.kind in "fV" and wanted.kind in "iu":
         return f"To pass the bits of its values, use .view({_spelled(wanted)})."
     if given.kind == "f" and wanted.kind == "u" and wanted.itemsize <= 2:
@@ -83,7 +88,7 @@ def _same_memory(parameter: Parameter, given: np.dtype[Any]) -> bool:
     """Text as `char*`, and complex numbers or records of the component type as a vector type."""
     if parameter.c_type.removeprefix("const ") == "char*":
         return given.itemsize == 1 or given.kind == "S"
-    if given.itemsize != parameter.item_bytes:
+    if given.itemsize != parameter.item_bytes or stood_in_for(given):
         return False
     if given.kind == "c":
         return given.isnative and np.finfo(given).dtype == parameter.dtype
@@ -125,11 +130,12 @@ def _number(parameter: Parameter, dtype: np.dtype[Any], value: Any) -> bytes:
             shown = number if abs(number) < 10**40 else "the number"
             raise _refuse(parameter, f"{shown} does not fit: its range is {low} to {high}.")
         return np.array(int(number), dtype).tobytes()
+    name = stood_in_for(dtype)
     try:
         with np.errstate(over="ignore"):
-            converted = np.array(float(number)).astype(dtype)
+            converted: Any = narrow(float(number), name) if name else np.array(float(number)).astype(dtype)
     except OverflowError:
         raise _refuse(parameter, "the number is too large for it.") from None
     if np.isfinite(float(number)) and not np.isfinite(converted):
         raise _refuse(parameter, f"{number} is too large for it.")
-    return converted.tobytes()
+    return (converted.bits if name else converted).tobytes()

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubook.compiler.number_types import number_type
+from gpubook.compiler.small_floats import SmallFloats
 from gpubook.compiler.texture_layout import Layout
 from gpubook.errors import LaunchError
 
@@ -100,6 +101,8 @@ def _described(name: str, value: Any, written: bool) -> Buffer | None:
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
         return _from_tensor(name, value, written)
+    if isinstance(value, SmallFloats):
+        value = value.bits.view(number_type(value.name))
     if isinstance(value, np.ndarray):
         return _from_numpy(name, value, written)
     cupy = sys.modules.get("cupy")

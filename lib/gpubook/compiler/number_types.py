@@ -1,9 +1,12 @@
 """NumPy's types by name. `ml_dtypes` is loaded only for those that NumPy lacks, such as bfloat16."""
 
 import importlib
+import sys
 from typing import Any
 
 import numpy as np
+
+from gpubook.compiler import small_floats
 
 # CUDA's own names for them.
 LIBRARY_NUMBERS = {
@@ -15,8 +18,14 @@ LIBRARY_NUMBERS = {
 
 
 def number_type(name: str) -> np.dtype[Any]:
+    """A web page has no `ml_dtypes`. There a record of the same size stands in, which no reader is given."""
+    if sys.platform == "emscripten" and name in small_floats.BITS:
+        return np.dtype([(f"{name} bits", small_floats.BITS[name])])
     return np.dtype(getattr(np, name, None) or getattr(importlib.import_module("ml_dtypes"), name))
 
 
-def finfo(dtype: np.dtype[Any]) -> Any:
-    return (np if hasattr(np, dtype.name) else importlib.import_module("ml_dtypes")).finfo(dtype)
+def stood_in_for(dtype: np.dtype[Any]) -> str | None:
+    """The format whose stand-in this type is, or holds."""
+    return next(
+        (name for name in small_floats.BITS if dtype.base.names and f"'{name} bits'" in str(dtype)), None
+    )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gpubook.emulator.instructions.decoder import Decoder, handles
+from gpubook.emulator.instructions.floating import on_elements
 from gpubook.emulator.instructions.load_store import CACHE_HINTS, SCOPES, take_space
 from gpubook.emulator.instructions.rounding import flush_subnormals
 from gpubook.emulator.machine.batch import Batch
@@ -96,6 +97,11 @@ def _apply(
     if name in _SEQUENTIAL:
         return one_by_one(_SEQUENTIAL[name], items, places, operands)
     operation, values = ASSOCIATIVE[name], operands[0]
+    if type_.is_bf16:  # each turn rounds, which no ufunc does for us
+        combine = on_elements(operation, type_)
+        return one_by_one(
+            lambda *pair: combine(*np.array(pair, type_.dtype)[:, None]).item(), items, places, operands
+        )
     if type_.packing > 1:
         items, values = items.view(type_.element).reshape(-1, 2), unpack(values, type_.element)
     if not wants_old:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpubook.compiler.number_types import finfo
 from gpubook.emulator.instructions.decoder import Decoder, handles
 from gpubook.emulator.instructions.rounding import flush_subnormals
 from gpubook.emulator.machine.batch import Batch
@@ -64,7 +63,7 @@ def set_value(decoder: Decoder) -> Step:
     compare, combine = _comparison(decoder, source), _combination(decoder)
     write = decoder.writer(decoder.operands[0], result)
     true = (
-        np.ones(1, result.element)
+        result.elements(np.ones(1))
         if result.is_float
         else ~np.zeros(1, unsigned(result.bits // source.packing).dtype)
     )
@@ -99,12 +98,12 @@ def test_property(decoder: Decoder) -> Step:
 def _comparison(decoder: Decoder, type_: Type) -> Reader:
     relation, flushes = _RELATIONS[decoder.require(*_RELATIONS)], decoder.take("ftz")
     a, b = (decoder.reader(operand, type_) for operand in decoder.operands[1:3])
-    if type_.packing == 1 and not flushes:
+    if type_.packing == 1 and not (flushes or type_.is_bf16):
         return lambda batch: relation(a(batch), b(batch))
     decoder.effort = 15
 
     def prepare(values: Array) -> Array:
-        values = values if type_.packing == 1 else unpack(values, type_.element)
+        values = type_.numbers(values if type_.packing == 1 else unpack(values, type_.element))
         return flush_subnormals(values) if flushes else values
 
     return lambda batch: relation(prepare(a(batch)), prepare(b(batch)))
@@ -122,4 +121,4 @@ def _select(a: Array, b: Array, condition: Array) -> Array:
 
 
 def _is_subnormal(values: Array) -> Array:
-    return (values != 0) & (np.abs(values) < finfo(values.dtype).smallest_normal)
+    return (values != 0) & (np.abs(values) < np.finfo(values.dtype).smallest_normal)

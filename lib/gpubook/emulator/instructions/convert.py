@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpubook.compiler.number_types import finfo
+from gpubook.compiler.small_floats import LARGEST_BF16
 from gpubook.emulator.instructions import rounding
 from gpubook.emulator.instructions.decoder import Decoder, handles
 from gpubook.emulator.instructions.floating import clamped
@@ -31,7 +31,9 @@ def convert(decoder: Decoder) -> Step:
     else:
         conversion = clamped(decoder, _to_float(decoder, target, source))
     if decoder.take("ftz"):
-        conversion = _flushing(conversion)
+        conversion = _flushing(conversion, source, target)
+    if source.is_bf16 or target.is_bf16:
+        conversion = _on_bits(conversion, target, source)
     if target.packing == 1:
         return decoder.compute(conversion, target, source)
 
@@ -66,22 +68,23 @@ def _to_integer(decoder: Decoder, target: Type, source: Type) -> Conversion:
 
 
 def _to_float(decoder: Decoder, target: Type, source: Type) -> Conversion:
-    dtype = target.element
+    dtype = np.dtype(np.float32) if target.is_bf16 else target.element
     if whole := decoder.take(*_TO_WHOLE_NUMBER):
         return lambda values: _TO_WHOLE_NUMBER[whole](values).astype(dtype)
     mode = decoder.take(*rounding.MODES) or "rn"
-    numpy_rounds_once = dtype.name != "bfloat16" or source.name == "f32"
-    if mode != "rn" or not numpy_rounds_once:
+    if mode != "rn" or (target.is_bf16 and source.name != "f32"):
         decoder.effort = 40
 
     def conversion(values: Array) -> Array:
-        if mode == "rn" and numpy_rounds_once:
+        if mode == "rn" and not target.is_bf16:
             return values.astype(dtype)
-        return rounding.round_to(_exactly(values), dtype, mode)
+        if mode == "rn" and source.name == "f32":
+            return target.numbers(target.elements(values))
+        return rounding.round_as(_exactly(values), target, mode)
 
     if not decoder.take("satfinite"):
         return conversion
-    largest = finfo(dtype).max
+    largest = LARGEST_BF16 if target.is_bf16 else np.finfo(dtype).max
     return lambda values: np.minimum(np.maximum(conversion(values), -largest), largest)
 
 
@@ -98,8 +101,12 @@ def _to_tf32(values: Array) -> Array:
     return np.where(np.isfinite(values), rounded.view(np.float32), values)
 
 
-def _flushing(conversion: Conversion) -> Conversion:
-    def flush(values: Array) -> Array:
-        return rounding.flush_subnormals(values) if values.dtype == np.float32 else values
+def _flushing(conversion: Conversion, source: Type, target: Type) -> Conversion:
+    def flush(values: Array, type_: Type) -> Array:
+        return rounding.flush_subnormals(values) if type_.element == np.float32 else values
 
-    return lambda values: flush(conversion(flush(values)))
+    return lambda values: flush(conversion(flush(values, source)), target)
+
+
+def _on_bits(conversion: Conversion, target: Type, source: Type) -> Conversion:
+    return lambda values: target.elements(conversion(source.numbers(values)))

@@ -201,5 +201,7 @@ def _constant(immediate: Immediate, type_: Type) -> Array:
     if immediate.float_bits and immediate.float_bits != type_.bits:
         value = np.array(value, f"u{immediate.float_bits // 8}").view(f"f{immediate.float_bits // 8}").item()
     if isinstance(value, float) or (type_.is_float and type_.bits >= 32 and not immediate.float_bits):
-        return np.array([value], type_.element if type_.is_float else f"f{type_.bits // 8}").view(type_.dtype)
+        number = np.array([value], np.float64)
+        held = type_.elements(number) if type_.is_float else number.astype(f"f{type_.bits // 8}")
+        return held.view(type_.dtype)
     return np.array([value % (1 << type_.bits)], unsigned(type_.bits).dtype).view(type_.dtype)

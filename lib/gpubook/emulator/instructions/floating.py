@@ -101,12 +101,17 @@ def clamped(decoder: Decoder, operation: Operation) -> Operation:
 
 
 def on_elements(operation: Operation, type_: Type) -> Operation:
-    """Lets an operation on numbers work on pairs of them, such as f16x2."""
+    """Lets an operation on numbers work on BF16, and on pairs such as f16x2."""
+
+    def on_bits(*elements: Array) -> Array:
+        return type_.elements(operation(*map(type_.numbers, elements)))
+
+    single = on_bits if type_.is_bf16 else operation
     if type_.packing == 1:
-        return operation
+        return single
 
     def compute(*packed: Array) -> Array:
-        return pack(operation(*(unpack(values, type_.element) for values in packed)), type_.dtype)
+        return pack(single(*(unpack(values, type_.element) for values in packed)), type_.dtype)
 
     return compute
 
@@ -128,9 +133,7 @@ def _rounded(exact: Callable[..., rounding.Exact], type_: Type, mode: str, is_su
         return lambda first, *others: -upwards(-first, *others[:-1], -others[-1])
 
     def compute(*values: Array) -> Array:
-        return rounding.round_to(
-            exact(*(v.astype(np.float64, copy=False) for v in values)), type_.element, mode
-        )
+        return rounding.round_as(exact(*(v.astype(np.float64, copy=False) for v in values)), type_, mode)
 
     return compute
 

@@ -225,7 +225,8 @@ def _matrix_reader(decoder: Decoder, operand: int, fragment: Fragment, type_: Ty
             origins = None if origins is None else origins.repeat(2, axis=1)
         if type_.name == "tf32":
             held = (as_bits(held) & _TF32_BITS).view(np.float32)
-        return fragment.gather(held).astype(np.float64), None if origins is None else fragment.gather(origins)
+        numbers = type_.numbers(fragment.gather(held)).astype(np.float64)
+        return numbers, None if origins is None else fragment.gather(origins)
 
     return matrices
 

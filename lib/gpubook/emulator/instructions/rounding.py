@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gpubook.compiler.number_types import finfo
-from gpubook.emulator.ptx.types import Array, as_bits
+from gpubook.emulator.ptx.types import Array, Type, as_bits
 
 MODES = ("rn", "rz", "rm", "rp")
 
@@ -24,17 +23,27 @@ def round_to(exact: Exact, dtype: np.dtype[Any], mode: str) -> Array:
     if mode == "rn":
         if dtype == np.float64:
             return value
-        value = _to_odd(value, error)
-        if dtype.name == "bfloat16":  # which NumPy reaches by way of float32, rounding twice
-            single = value.astype(np.float32)
-            value = _to_odd(single, value - single)
-        return value.astype(dtype)
+        return _to_odd(value, error).astype(dtype)
     near = value.astype(dtype)
     shortfall = value - near.astype(np.float64)
     shortfall = np.where(np.abs(shortfall) > 0, shortfall, error)
     towards = {"rz": 0.0, "rm": -np.inf, "rp": np.inf}[mode]
     wrong_side = np.sign(shortfall) * np.sign(towards or -near.astype(np.float64)) > 0
     return np.where(wrong_side, np.nextafter(near, np.array(towards, dtype)), near)
+
+
+def round_as(exact: Exact, type_: Type, mode: str) -> Array:
+    """The `numbers` of a type."""
+    if not type_.is_bf16:
+        return round_to(exact, type_.element, mode)
+    if mode == "rn":
+        double = _to_odd(*exact)
+        single = double.astype(np.float32)
+        return type_.numbers(type_.elements(_to_odd(single, double - single)))
+    single = round_to(exact, np.dtype(np.float32), mode)  # rounding twice in one direction does no harm
+    is_outwards = {"rz": np.zeros(1, bool), "rm": single < 0, "rp": single > 0}[mode]
+    rounded = (as_bits(single) + is_outwards * np.uint32(0xFFFF) & 0xFFFF0000).view(np.float32)
+    return np.where(np.isnan(single), single, rounded)
 
 
 def add(a: Array, b: Array) -> Exact:
@@ -95,7 +104,7 @@ def fused_single(a: Array, b: Array, c: Array) -> Array:
 
 
 def flush_subnormals(values: Array) -> Array:
-    is_tiny = np.abs(values) < finfo(values.dtype).smallest_normal
+    is_tiny = np.abs(values) < np.finfo(values.dtype).smallest_normal
     return np.where(is_tiny, values * values.dtype.type(0), values) if is_tiny.any() else values
 
 

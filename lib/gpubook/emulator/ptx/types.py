@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubook.compiler.number_types import number_type
+from gpubook.compiler import small_floats
 
 # One value for each running thread, or a single value that all of them share.
 Array = NDArray[Any]
@@ -15,7 +15,10 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True)
 class Type:
-    """`dtype` is what a register holds. A packed type, such as f16x2, holds two of its `element`."""
+    """`dtype` is what a register holds. A packed type, such as f16x2, holds two of its `element`.
+
+    NumPy has no BF16. Such an element is held as its bits, and is a float32 between `numbers` and `elements`.
+    """
 
     name: str
     is_float: bool
@@ -24,11 +27,11 @@ class Type:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        return number_type(self._container or self._element)
+        return np.dtype(self._container or self._element)
 
     @cached_property
     def element(self) -> np.dtype[Any]:
-        return number_type(self._element)
+        return np.dtype(self._element)
 
     @property
     def bits(self) -> int:
@@ -42,6 +45,19 @@ class Type:
     def packing(self) -> int:
         return self.dtype.itemsize // self.element.itemsize
 
+    @cached_property
+    def is_bf16(self) -> bool:
+        return self.name.startswith("bf16")
+
+    def numbers(self, elements: Array) -> Array:
+        return small_floats.decode(elements, "bfloat16") if self.is_bf16 else elements
+
+    def elements(self, numbers: Array) -> Array:
+        """Rounds to nearest."""
+        if self.is_bf16:
+            return small_floats.encode(numbers, "bfloat16")
+        return numbers.astype(self.element, copy=False)
+
 
 def _integer(letter: str, bits: int) -> Type:
     return Type(f"{letter}{bits}", False, f"{'int' if letter == 's' else 'uint'}{bits}")
@@ -54,12 +70,12 @@ TYPES = {
         *(_integer(letter, bits) for letter in "bus" for bits in (8, 16, 32, 64)),
         *(replace(_integer(letter, 8), name=f"{letter}4") for letter in "us"),
         Type("f16", True, "float16"),
-        Type("bf16", True, "bfloat16"),
+        Type("bf16", True, "uint16"),
         Type("tf32", True, "float32"),
         Type("f32", True, "float32"),
         Type("f64", True, "float64"),
         Type("f16x2", True, "float16", "uint32"),
-        Type("bf16x2", True, "bfloat16", "uint32"),
+        Type("bf16x2", True, "uint16", "uint32"),
     )
 }
 PRED, U32, S32, U64, S64, F32 = (TYPES[name] for name in ("pred", "u32", "s32", "u64", "s64", "f32"))
