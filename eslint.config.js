@@ -5,7 +5,7 @@ export default [
   { ignores: [".*/", "_build/", "build/", "lib/gpubook/show/widgets/bundles/"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.browser } },
-  { files: ["tools/**"], languageOptions: { globals: globals.node } },
-  { files: ["_ext/**", "_static/**"], languageOptions: { sourceType: "script" } },
+  { files: ["tools/**", "**/*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["_ext/**/*.js", "_static/**"], languageOptions: { sourceType: "script" } },
   { files: ["_static/run/**"], ignores: ["_static/run/start.js"], languageOptions: { sourceType: "module" } },
 ];

@@ -17,7 +17,7 @@ from booksite import (
     term_links,
     widgets,
 )
-from booksite.run import codemirror, contents, exercises, panel, playground
+from booksite.run import codemirror, contents, engine, exercises, panel, playground
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
@@ -37,6 +37,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
         widgets,
         codemirror,
         contents,
+        engine,
         exercises,
         panel,
         playground,

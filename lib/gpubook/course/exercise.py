@@ -23,6 +23,7 @@ class Feedback(Output):
 
     passed: bool = False
     watch: Callable[[], Watch] | None = field(default=None, compare=False)
+    detail: str = ""
 
 
 def all_problems() -> dict[str, Problem]:
@@ -68,7 +69,7 @@ def _feedback(
     label, tone = ("Solved.", "green") if passed else ("Not yet.", "gold")
     body = f'{escape(summary)} <span style="white-space:pre-wrap">{escape(detail)}</span>{picture}'
     html = markup.callout(label, body + markup.footnote("Run on the emulator."), tone)
-    return Feedback(f"{label} {summary}", html, passed, watch)
+    return Feedback(f"{label} {summary}", html, passed, watch, detail)
 
 
 def _map(case: Case) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -94,6 +95,8 @@ def _find() -> Device | str:
 
 @functools.cache
 def _query() -> Device | str:
+    if sys.platform == "emscripten":
+        return "a web page cannot reach one"
     if nvml.driver_version() is None:
         return "this machine has no NVIDIA driver"
     if choice.is_clang():

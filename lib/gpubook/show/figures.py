@@ -7,6 +7,7 @@ from html import escape
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubook.errors import Error
 from gpubook.gpu.arrays import to_host
@@ -42,11 +43,7 @@ def picture(pixels: Any, caption: str) -> Output:
     """An image: height × width × 3 or 4 channels, or height × width shades of grey."""
     from matplotlib.image import imsave
 
-    array = to_host(pixels)
-    if array.ndim != 2 and array.shape[2:] not in ((3,), (4,)):
-        raise Error(
-            f"A picture is height × width, with 3 or 4 channels or none; this has shape {array.shape}."
-        )
+    array = as_picture(pixels)
     file = io.BytesIO()
     imsave(file, array, format="jpeg", cmap="gray", pil_kwargs={"quality": 88})
     data = base64.b64encode(file.getvalue()).decode()
@@ -56,14 +53,27 @@ def picture(pixels: Any, caption: str) -> Output:
     return Output(f"Picture: {array.shape[1]} × {array.shape[0]} pixels", frame(image, caption))
 
 
+def as_picture(pixels: Any) -> NDArray[Any]:
+    array = to_host(pixels)
+    if array.ndim != 2 and array.shape[2:] not in ((3,), (4,)):
+        raise Error(
+            f"A picture is height × width, with 3 or 4 channels or none; this has shape {array.shape}."
+        )
+    return array
+
+
 def table(
     rows: Mapping[Any, Mapping[str, Any]], *, source: Any, caption: str = "", corner: str = ""
 ) -> Output:
     """`rows` maps a row's name to its values by column."""
+    header, cells = table_cells(rows, corner)
+    return Output(f"Table: {', '.join(header[1:])}", frame(markup.table(header, cells), caption, source))
+
+
+def table_cells(rows: Mapping[Any, Mapping[str, Any]], corner: str) -> tuple[list[str], list[list[str]]]:
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
     cells = [[str(name), *(cell(row.get(column)) for column in columns)] for name, row in rows.items()]
-    html = markup.table([corner, *map(str, columns)], cells)
-    return Output(f"Table: {', '.join(map(str, columns))}", frame(html, caption, source))
+    return [corner, *map(str, columns)], cells
 
 
 def cell(value: Any) -> str:

@@ -19,19 +19,26 @@ def cuda(line: str, cell: str, namespace: MutableMapping[str, Any]) -> Output:
     for name in re.findall(r"\bvoid\b[^;{]*?(\w+)\s*\((?:[^()]|\([^()]*\))*\)\s*\{", cell):
         if isinstance(namespace.get(name), Kernel):
             del namespace[name]
+    found = kernels(line, "\n" + cell)  # the editor counts the magic as line 1
+    signatures = [f"{k.name}({', '.join(map(str, k.program.parameters or ()))})" for k in found.values()]
+    namespace.update(found)
+    return Output(f"Compiled {' and '.join(found)}.", markup.footnote(f"Compiled {'; '.join(signatures)}."))
+
+
+def kernels(line: str, text: str) -> dict[str, Kernel]:
+    """By the variable that each is to be."""
     words = shlex.split(line)
     options = tuple(word for word in words if word.startswith("-"))
-    source = Source.from_text("\n" + cell, options=options)  # the editor counts the magic as line 1
+    source = Source.from_text(text, options=options)
     names = [word for word in words if word not in options] or kernel_names(source)
     programs = [CudaProgram(source, name) for name in names or [None]]  # type: ignore[list-item]
-    signatures = [f"{p.name}({', '.join(map(str, p.parameters))})" for p in programs]
     variables = [re.sub(r"<.*", "", program.name).split("::")[-1] for program in programs]
     if len(set(variables)) < len(variables):
         raise CompileError(
             "Two kernels of this cell would get one name. Use gb.Kernel(text, name=...) for each."
         )
-    for variable, program in zip(variables, programs, strict=True):
-        # A cell's only kernel needs no name, and then has the same key as gb.Kernel(text).
-        namespace[variable] = Kernel.of(program if words or len(programs) > 1 else CudaProgram(source, None))
-    text = f"Compiled {' and '.join(variables)}."
-    return Output(text, markup.footnote(f"Compiled {'; '.join(signatures)}."))
+    # A cell's only kernel needs no name, and then has the same key as gb.Kernel(text).
+    return {
+        variable: Kernel.of(program if words or len(programs) > 1 else CudaProgram(source, None))
+        for variable, program in zip(variables, programs, strict=True)
+    }

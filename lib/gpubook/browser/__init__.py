@@ -1,0 +1,1 @@
+"""What runs in the web page's worker, under Pyodide. docs/browser.md describes it."""

@@ -1,0 +1,59 @@
+"""An exercise or an assignment. No Python of the reader's runs, so the notebook's HTML is sent."""
+
+import contextlib
+from collections.abc import Callable
+
+from gpubook.browser import kernel_box
+from gpubook.browser.kernel_box import Plain, Request
+from gpubook.browser.transcript import Transcript
+from gpubook.course import notebook
+from gpubook.course.exercise import exercise
+from gpubook.course.result import Part
+from gpubook.errors import CompileError, Error
+from gpubook.kernel import Kernel
+from gpubook.show.markup import Output
+
+
+def answer(request: Request, tell: Callable[[str], None]) -> Plain:
+    transcript = Transcript()
+    reply: Plain = {"passed": False, "marks": []}
+    try:
+        with contextlib.redirect_stdout(transcript):
+            shown, verdict = (_exercise if request["kind"] == "exercise" else _assignment)(request)
+        transcript.outputs.insert(0, {"type": "html", "html": shown.html})
+        reply |= verdict
+    except Error as error:
+        transcript.outputs.insert(0, {"type": "error", "text": str(error)})
+        reply["marks"] = kernel_box.compiler_marks(error) if isinstance(error, CompileError) else []
+    return reply | {"outputs": transcript.outputs}
+
+
+def _exercise(request: Request) -> tuple[Output, Plain]:
+    feedback = exercise(request["name"], _kernel(request, request.get("kernel")))
+    return feedback, {"passed": feedback.passed, "marks": kernel_box.fault_marks(feedback.detail)}
+
+
+def _assignment(request: Request) -> tuple[Output, Plain]:
+    task = notebook.assignment(request["name"])
+    shown = task.check(_kernel(request, task.specification.kernel), request.get("seed"))
+    result = shown.result
+    marks = {mark["line"]: mark for part in reversed(result.parts) for mark in _marks(part)}
+    scores = {"score": result.score, "maxScore": result.max_score, "result": result.to_data()}
+    return shown, {"passed": result.score == result.max_score, "marks": [*marks.values()], **scores}
+
+
+def _marks(part: Part) -> list[Plain]:
+    if not part.line:
+        return []
+    said = part.feedback.splitlines()[1]  # the first line names the case
+    return kernel_box.fault_marks(said) or [kernel_box.mark("kernel", part.line, said)]
+
+
+def _kernel(request: Request, name: str | None) -> Kernel:
+    found = kernel_box.kernels(request)
+    if name in found:
+        return found[name]
+    if len(found) > 1:
+        wanted = f"Call the one to check `{name}`." if name else "Keep only the one to check."
+        raise CompileError(f"There are several kernels here: {', '.join(found)}. {wanted}")
+    return found.popitem()[1]
