@@ -173,3 +173,9 @@ def test_arrays_that_are_reached_by_address():
 
 def test_a_read_only_array_is_not_written():
     assert "read-only" in fault(forgets_its_program_id, (1,), np.frombuffer(bytes(512), np.float32))
+
+
+def test_both_sides_of_a_race_can_be_watched():
+    with pytest.raises(gb.KernelFault) as raised:
+        gb.Kernel(forgets_its_program_id)[1, 2].trace(floats(128))
+    assert {warp.block for warp in raised.value.watch().warps} == {"(0, 0)", "(0, 1)"}

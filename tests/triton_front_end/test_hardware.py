@@ -9,4 +9,5 @@ from hardware_suite.triton_cases import TRITON
 
 @pytest.mark.parametrize("case", TRITON, ids=lambda case: case.name)
 def test_no_false_alarm(case):
-    assert not case.kernel[case.launch].trace(*case.arguments(), all_faults=True).faults
+    trace = case.kernel[case.launch].trace(*case.arguments(), all_faults=True)
+    assert not trace.faults and trace.active_lanes > 8

@@ -21,7 +21,8 @@ def noticing() -> Iterator[list[str]]:
         original = getattr(_semantic(), name)
 
         def operation(self: Any, *arguments: Any, **keywords: Any) -> Any:
-            if name != "load" or _lacks_other(*arguments):
+            is_tritons = name == "device_assert" and "overflow detected" in str(arguments[1])
+            if _lacks_other(*arguments) if name == "load" else not is_tritons:
                 found.append(name)
             return original(self, *arguments, **keywords)
 

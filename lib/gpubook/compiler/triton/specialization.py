@@ -50,7 +50,9 @@ class Specialization:
         with checks.checking():
             lowered = pipeline.to_ptx(self._source, self._backend, options)
         # Warp specialization adds warps, and may be given up for the checks' sake.
-        return self._build(lowered) if lowered.metadata["num_warps"] == self.metadata["num_warps"] else None
+        has_other_warps = lowered.metadata["num_warps"] != self.metadata["num_warps"]
+        build = self._build(lowered)
+        return None if has_other_warps or build == self.for_emulator else build
 
     def _build(self, lowered: pipeline.Lowered) -> Build:
         name, symbol, shared = self._source.name, lowered.metadata["name"], lowered.metadata["shared"]

@@ -53,7 +53,9 @@ class Replay:
         chosen = [self._warp_number(block, warp)] if is_chosen else []
         warps = list(dict.fromkeys(chosen + named))
         arrays: dict[WatchedArray, int] = {}
-        for build in filter(None, (self.unoptimized, self.optimized)):
+        # Triton's second build is as optimized as its first, and differs only in the faults that it shows.
+        is_skipped = self.optimized.is_triton and not fault
+        for build in filter(None, (None if is_skipped else self.unoptimized, self.optimized)):
             if (recorder := self._record(build, warps, fault, arrays)).is_done:
                 break
         watch = self._watch(recorder, build, fault)
@@ -104,7 +106,7 @@ class Replay:
             tuple(arrays),
             tuple(warps),
             lanes_per_block(self.geometry) // WARP,
-            is_optimized=build != self.unoptimized,
+            is_optimized=build.is_triton or build != self.unoptimized,
             step=next((party.step for party in named if party.warp == 0), 0),
             fault=str(fault or ""),
             parties=tuple(named),
