@@ -86,9 +86,8 @@ def test_a_launch_refuses_what_the_tma_cannot_do(change, says):
         (np.ones((0, 8), np.float16), 8, "at least one row"),
         (np.ones((4, 12), np.float16), 8, "multiple of 8"),
         (np.ones(33, np.float16)[1:].reshape(4, 8), 8, "starts at byte 2"),
-        (np.ones((4, 16), np.float16)[:, :8], 8, "strided"),
+        (np.ones((4, 16), np.float16)[:, ::2], 8, "strided"),
         (np.ones((4, 8), np.float16), 257, "1 to 256"),
-        (np.ones((4, 8), np.float16), 8, "on the GPU"),
     ],
 )
 def test_a_tensor_map_refuses_by_name(matrix, box_rows, says):

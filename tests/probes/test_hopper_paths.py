@@ -97,7 +97,6 @@ def test_a_tie_goes_to_the_smaller_cluster():
         ((8, 8), "float16", 8, "32-bit"),
         ((8, 6), "float32", 4, "multiple of 4"),
         ((8, 8), "float32", 6, "cannot be 6"),
-        ((8, 8), "float32", 8, "CPU's memory"),
     ],
 )
 def test_a_square_tensor_map_refuses_by_name(shape, dtype, side, says):

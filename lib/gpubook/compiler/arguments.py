@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpubook.compiler import textures
+from gpubook.compiler import tensor_maps, textures
 from gpubook.compiler.buffers import Argument, Value, as_buffer
 from gpubook.compiler.number_types import stood_in_for
 from gpubook.compiler.program import Parameter
@@ -102,6 +102,8 @@ def _by_value(parameter: Parameter, value: object) -> Value:
         data = np.asarray(value).tobytes() if is_record else b""
         if len(data) != parameter.item_bytes:
             raise _refuse(parameter, f"a struct needs one NumPy record of {parameter.item_bytes} bytes.")
+        if isinstance(value, tensor_maps.TensorMap) and value.described:
+            return tensor_maps.bind(parameter.name, *value.described)
         return Value(parameter.name, data)
     count = parameter.item_bytes // dtype.itemsize
     if count == 1:

@@ -16,6 +16,7 @@ from gpubook.compiler.geometry import Geometry
 from gpubook.compiler.program import Build
 from gpubook.errors import LaunchError
 from gpubook.gpu import device, textures, transfer
+from gpubook.gpu.tensor_map import for_driver
 
 _WORDS = {4: np.uint32, 8: np.uint64}
 
@@ -78,6 +79,7 @@ def _raw(argument: Argument) -> Any:
     if isinstance(argument, Buffer):
         return np.uint64(argument.address + argument.first)
     data = received(argument)
+    data = for_driver(data) if argument.arrays else data
     if word := _WORDS.get(len(data)):  # CuPy passes a scalar much sooner than a record
         return word(int.from_bytes(data, "little"))
     return np.frombuffer(data, _record(len(data)))

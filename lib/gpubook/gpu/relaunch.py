@@ -21,6 +21,7 @@ from gpubook.compiler import arguments
 from gpubook.compiler.buffers import received
 from gpubook.compiler.geometry import Geometry
 from gpubook.compiler.program import Build, Parameter
+from gpubook.compiler.tensor_maps import TensorMap
 from gpubook.gpu import device, launcher, transfer
 
 # False if it launched nothing. `launcher.launch` then does, or says what is wrong.
@@ -110,6 +111,10 @@ def _plan(i: int, parameter: Parameter, value: object) -> tuple[str, str, str]:
 
 
 def _checked(parameter: Parameter, value: object) -> bytes:
+    if isinstance(value, TensorMap) and value.described and value.nbytes == parameter.item_bytes:
+        if value.described[1].host is not None or parameter.is_pointer:
+            raise ValueError("it must be copied to the GPU first")
+        return value.tobytes()
     bound = arguments.bind_one(parameter, value)
     if transfer.is_needed([bound]):
         raise ValueError("it must be copied to the GPU first")
