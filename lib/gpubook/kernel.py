@@ -138,7 +138,7 @@ class Launch:
         return self._emulate(values, counted=True, all_faults=all_faults)
 
     def _emulate(self, values: Sequence[object], counted: bool, all_faults: bool = False) -> Trace:
-        if not architecture.satisfies(architecture.EMULATED, self.program.needs):
+        if not architecture.is_emulated(self.program.needs):
             raise NeedsGPU(
                 f"{self.program.name} needs an {self.program.needs} GPU; the emulator cannot run it."
             )

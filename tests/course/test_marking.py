@@ -148,7 +148,7 @@ def test_moving_data_where_it_is_not_counted_needs_review(marked):
     assert (result.status, result.score, scores(result)) == ("needs review", None, [10, 10, None])
 
 
-@pytest.mark.parametrize("body", [f"// Needs sm_90\n{LEAN}", f"out[0] = *(float*)malloc(4); {LEAN}"])
+@pytest.mark.parametrize("body", [f"// Needs sm_100\n{LEAN}", f"out[0] = *(float*)malloc(4); {LEAN}"])
 def test_what_the_emulator_cannot_run_needs_review_and_is_no_zero(marked, body):
     result = marked(body)
     assert (result.status, result.score, scores(result)) == ("needs review", None, [None] * 3)

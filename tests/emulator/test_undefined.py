@@ -342,4 +342,4 @@ def test_only_a_global_float_atomic_flushes_subnormals(emulate):
 
 def test_an_unknown_barrier_needs_a_gpu():
     with pytest.raises(NeedsGPU, match="line 2"):
-        run('asm volatile("barrier.cluster.arrive;"); out[t] = 1;')
+        run('asm volatile("barrier.galaxy.arrive;"); out[t] = 1;')

@@ -25,6 +25,11 @@ def satisfies(arch: str, needs: str) -> bool:
     return number(arch) == number(needs) if needs.endswith("a") else number(arch) >= number(needs)
 
 
+def is_emulated(needs: str) -> bool:
+    """Code is compiled for `EMULATED` unless it asks for more, and the emulator has all up to Hopper."""
+    return satisfies(H100, needs)
+
+
 def target(arch: str, needs: str) -> str:
     """What to compile for, so that code with these needs runs on `arch`, or else the least that it needs."""
     if needs.endswith("a") or not satisfies(arch, needs):

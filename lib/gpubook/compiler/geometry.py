@@ -1,7 +1,7 @@
 """The shape of a launch, checked against the limits that every supported GPU shares."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Geometry:
     block: Dim3
     shared_bytes: int = 0
     is_cooperative: bool = False
+    cluster: Dim3 = field(default=(1, 1, 1), kw_only=True)
 
     @classmethod
     def parse(cls, config: object) -> "Geometry":

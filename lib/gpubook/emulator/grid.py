@@ -29,6 +29,7 @@ class Grid:
         self._geometry = geometry
         self._blocks = math.prod(geometry.grid)
         self._block_lanes = lanes_per_block(geometry)
+        self._cluster = math.prod(geometry.cluster)
         self._started = 0
         self._is_whole = True
         self._stalled: deque[tuple[Scheduler, int]] = deque()
@@ -70,17 +71,19 @@ class Grid:
         """Refuses the launch if all its blocks would cost too much. Returns how many to run at once."""
         context, spent = self._context, self._context.budget
         self._start(1)
+        per_block = spent.per_thread / self._cluster
         room = max(budget.BATCH_LIMIT / 2 - spent.fixed, budget.BATCH_LIMIT / 20)
-        size = max(1, min(self._batch_blocks(), int(room / max(spent.per_thread, 1))))
-        affordable = spent.total / (spent.per_thread + spent.fixed / size)
+        size = max(1, min(self._batch_blocks(), int(room / max(per_block, 1))))
+        affordable = spent.total / (per_block + spent.fixed / max(size, self._cluster))
         if self._blocks > affordable:
             if not spent.is_a_trial or context.program.may_wait or context.program.syncs_grid:
                 raise budget.too_large(context.program.name, self._geometry, affordable)
             # Mistakes gather at the ragged edge.
-            self._started, self._is_whole = self._blocks - 1, False
+            self._started, self._is_whole = self._blocks - self._cluster, False
         return size
 
     def _start(self, blocks: int) -> None:
+        blocks = max(blocks - blocks % self._cluster, self._cluster)
         layout = Layout(self._geometry, self._started, min(blocks, self._blocks - self._started))
         self._started += layout.blocks
         self._context.budget.renew()

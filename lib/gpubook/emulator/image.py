@@ -48,6 +48,11 @@ class Image:
         instructions = [instruction for function in self.functions for instruction in function.instructions]
         self.compares_and_swaps = any("cas" in instruction.modifiers for instruction in instructions)
         self.may_wait = any(i.opcode == "atom" or _ORDERED.intersection(i.modifiers) for i in instructions)
+        self.maps_addresses = any(
+            i.opcode == "mapa" or "multicast::cluster" in i.modifiers for i in instructions
+        )
+        self.has_bulk_loads = any("mbarrier::complete_tx::bytes" in i.modifiers for i in instructions)
+        self.has_descriptors = any(instruction.opcode == "wgmma" for instruction in instructions)
         self.constants: dict[str, Array] = {}
 
 

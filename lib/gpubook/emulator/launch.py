@@ -16,6 +16,7 @@ from gpubook.emulator.faults.ordering import RacingReads, Timeline
 from gpubook.emulator.grid import Grid
 from gpubook.emulator.machine.batch import Context
 from gpubook.emulator.machine.lanes import lanes_per_block
+from gpubook.emulator.memory import windows
 from gpubook.emulator.memory.address_space import AddressSpace
 from gpubook.emulator.memory.heap import Heap
 from gpubook.emulator.program import Program
@@ -43,6 +44,7 @@ def run(
     """
     optimized = program.load(build, unoptimized)
     _require_launch_bounds(optimized, geometry)
+    geometry = _in_clusters(optimized, geometry)
     budget.require_few_threads(build.name, geometry)
     launch = _Launch(geometry, arguments, variables, {} if all_faults else None, heap)
     try:
@@ -151,6 +153,20 @@ class _Launch:
             addresses.undo()
             return self._run(loaded, counted, is_checked, faults, timeline.racing_reads)
         return context, is_whole
+
+
+def _in_clusters(loaded: Program, geometry: Geometry) -> Geometry:
+    x, y, z, *_ = *(loaded.entry.cluster or geometry.cluster), 1, 1
+    if geometry.cluster not in ((1, 1, 1), (x, y, z)):
+        raise LaunchError(f"{loaded.name} declares clusters of {x, y, z} blocks, not {geometry.cluster}.")
+    if x * y * z > windows.MOST_BLOCKS:
+        raise LaunchError(f"A cluster has {x * y * z} blocks; an H100 allows {windows.MOST_BLOCKS}.")
+    if any(blocks % each for blocks, each in zip(geometry.grid, (x, y, z), strict=True)):
+        raise LaunchError(
+            f"{loaded.name} runs in clusters of {x, y, z} blocks, which do not divide its grid, "
+            f"{geometry.grid}. Round the grid up to whole clusters."
+        )
+    return replace(geometry, cluster=(x, y, z))
 
 
 def _require_launch_bounds(loaded: Program, geometry: Geometry) -> None:

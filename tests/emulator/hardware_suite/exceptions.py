@@ -36,8 +36,7 @@ SHARED_REQUESTS = by_case(
         "ptxas turns an atomic addition of floats into a loop around a load": "float_histogram",
         "it counts ldmatrix apart": "wmma_from_shared<16> wmma_from_shared<24> wmma_from_shared<64> "
         "mma_with_ldmatrix<false> mma_with_ldmatrix<true>",
-        "it counts generic accesses and barrier objects apart": "generic_pointers tiles_of_two_warps "
-        "copy_with_a_barrier_object",
+        "it counts generic accesses apart": "generic_pointers tiles_of_two_warps",
         "ptxas puts loads that never run before a cp.async": "staged_by_the_block double_buffered "
         "copy_with_zero_fill",
     }
@@ -75,7 +74,6 @@ SHARED_COUNTS = {
     "tiles_of_two_warps": ((26, 8), (0, 0)),
     "staged_by_the_block": ((6, 0), (24, 0)),
     "cub_reduce_and_scan": ((14, 12), (16, 12)),
-    "copy_with_a_barrier_object": ((18, 1), (6, 0)),
     "wmma_from_shared<16>": ((16, 24), (8, 24)),
     "wmma_from_shared<24>": ((16, 24), (8, 24)),
     "wmma_from_shared<64>": ((16, 24), (8, 24)),

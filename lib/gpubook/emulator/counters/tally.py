@@ -43,6 +43,9 @@ class Tally:
         """Each piece of a warp issues for itself the instruction at which the pieces meet again."""
         self.issue(sum(way.warp_count for way in ways) - whole.warp_count, 0, 1)
 
+    def add(self, line: int, name: str, count: int) -> None:
+        self._lines[int(line)][name] += count
+
     def access(self, parts: list[Access], call_line: int) -> None:
         """One instruction's accesses, split by region. A warp makes one request of each space."""
         site = parts[0].site

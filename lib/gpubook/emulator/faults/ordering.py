@@ -3,6 +3,7 @@
 Time ticks at every synchronisation. An access is ordered before a later one if their threads have since met
 at a barrier or a `__syncwarp`, or if the first has since passed a fence, has then signalled by an atomic or
 volatile write, and the second has looked at that flag, or at one that was written after looking at it.
+What mbarriers and cluster barriers order is kept in `Clocks`.
 """
 
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from gpubook.emulator.faults import stamps
+from gpubook.emulator.faults.clocks import Clocks, grouped
 from gpubook.emulator.faults.flags import Flags, join
 from gpubook.emulator.faults.grid_barrier import GridBarrier
 from gpubook.emulator.machine.lanes import WARP, Lanes, Layout
@@ -42,6 +44,7 @@ class Timeline:
         self.is_second_run = racing_reads is not None
         self.lines: list[Line] = []
         self.is_by_warp = np.zeros(stamps.PLACE_CODES, bool)
+        self.is_copied = np.zeros(stamps.PLACE_CODES, bool)  # the places of `cp.async`
         self.first_signal = np.full(blocks, _NEVER)  # a stamp, for each block
         self.last_signal = np.zeros(blocks, np.int32)  # a time
         self.flags = Flags()
@@ -84,29 +87,82 @@ class Ordering:
         self._warps_met: Array | None = None  # for each warp, when it last met each warp of its block
         self._looked: Array | None = None  # stamps
         self._heard: dict[int, Array] = {}  # a clock of `Flags`, for some warps
+        self._clocks: Clocks | None = None
+
+    @property
+    def clocks(self) -> Clocks:
+        self._clocks = self._clocks or Clocks(self.layout)
+        return self._clocks
+
+    def knowledge(self, ids: Array, releases: bool = True) -> Array:
+        """A clock of what these threads of one block know. Unless it `releases`, it needs a fence before."""
+        layout, clocks, block = self.layout, self.clocks, ids[0] // self.layout.block_lanes
+        clock, warps = clocks.of(ids), np.unique(ids >> 5)
+        seen, run = clocks.seen(clock), clocks.run(clock)
+        own = seen.reshape(layout.cluster_blocks, -1, WARP)[block % layout.cluster_blocks]
+        np.maximum(own, self._block_met[block], out=own)
+        own[warps % len(own)] = np.maximum(own[warps % len(own)], self._warp_met[warps, None])
+        if self._pair_met is not None:
+            np.maximum.at(own, (ids >> 5) % len(own), self._pair_met[ids])
+        if self._warps_met is not None:
+            np.maximum(own, self._warps_met[warps].max(axis=0)[:, None], out=own)
+        seen[ids % len(seen)] = self.timeline.tick()
+        np.maximum(run, seen, out=run)
+        if not releases:
+            first = layout.first_thread + ids[0] // len(seen) * len(seen)
+            np.minimum(seen, self.timeline.published[0, first : first + len(seen)], out=seen)
+        return clock
+
+    def learn(self, ids: Array, clock: Array) -> None:
+        """Threads of one block learn what others knew."""
+        self.clocks.learn(ids, clock)
+        self._share_looks(ids[:1] // self.layout.cluster_lanes, self.layout.cluster_blocks)
+
+    def follows(self, ids: Array, lane: int, time: int) -> Array:
+        """Whether each of these threads knows that a lane of its cluster has run past that time."""
+        stamp = np.full(
+            len(ids), stamps.without_thread(time, 0, 0) + self.layout.first_thread + lane, np.int64
+        )
+        is_known = self.clocks.has_run(ids, lane) > time
+        return is_known if is_known.all() else is_known | self.is_ordered(stamp, ids)
+
+    def knows_started(self, ids: Array, block: int) -> Array:
+        """Whether each of these threads has heard from that block of its cluster."""
+        lanes = block * self.layout.block_lanes + np.arange(self.layout.block_lanes)
+        if not (knows := self.clocks.has_run(ids, int(lanes[0])) > 0).all():
+            knows[~knows] = self.clocks.has_run(ids[~knows, None], lanes).any(axis=1)
+        return knows | bool(self.timeline.grid_barrier.opened)
 
     def meet_in_blocks(self, blocks: Array) -> None:
         self._block_met[blocks] = self.timeline.tick()
         self._share_looks(blocks)
+        if self._clocks and len(ids := np.flatnonzero(blocks.repeat(self.layout.block_lanes))):
+            self._clocks.share(ids, ids // self.layout.block_lanes)
 
     def arrive_in_grid(self, blocks: Array) -> None:
         """These blocks have just met, each within itself."""
         self.timeline.grid_barrier.arrive(blocks + self.layout.first_block, self._block_met[blocks])
 
-    def arrive(self, warps: Array, clocks: Array) -> None:
+    def arrive(self, warps: Array, clocks: Array, learned: dict[int, Array]) -> None:
         """Some warps come to a barrier for part of a block. `clocks` is what each block's barrier knows."""
         blocks, within = np.divmod(warps, self.layout.block_lanes // WARP)
         if self._warps_met is not None:
             np.maximum.at(clocks, blocks, self._warps_met[warps])
         clocks[blocks, within] = self.timeline.tick()
+        for some in grouped(warps, blocks) if self._clocks and len(warps) else ():
+            clock = self.clocks.of((some[:, None] * WARP + np.arange(WARP)).ravel())
+            block = int(some[0]) * WARP // self.layout.block_lanes
+            learned[block] = join([clock, learned.get(block, clock)])
 
-    def depart(self, lanes: Lanes, clocks: Array) -> None:
+    def depart(self, lanes: Lanes, clocks: Array, learned: dict[int, Array]) -> None:
         """Those that waited there have met all that came."""
         if self._warps_met is None:
             self._warps_met = np.zeros((len(self._warp_met), clocks.shape[1]), np.int32)
         warps, blocks = lanes.warps[lanes.warp_starts], lanes.blocks[lanes.warp_starts]
         self._warps_met[warps] = np.maximum(self._warps_met[warps], clocks[blocks])
         self._share_looks(blocks)
+        for block in learned.keys() & blocks.tolist():
+            self.clocks.learn(lanes.ids[lanes.blocks == block], learned[block])
 
     def meet_in_warps(self, lanes: Lanes, members: Array, is_whole_warp: Array) -> None:
         now = self.timeline.tick()
@@ -114,6 +170,8 @@ class Ordering:
             self._warp_met[lanes.warps[lanes.warp_starts]] = now
         else:
             self._meet_in_teams(lanes, members, now)
+        if self._clocks:
+            self._clocks.share(lanes.ids, lanes.warps.astype(np.int64) << WARP | members)
         if self._looked is not None:
             self._looked[lanes.ids] = self._looked.reshape(-1, WARP).max(axis=1)[lanes.warps]
 
@@ -139,6 +197,9 @@ class Ordering:
             if self._warps_met is not None:
                 met = self._warps_met[warps].repeat(WARP, axis=1)
                 np.maximum.at(published.reshape(layout.blocks, -1), lanes.blocks[lanes.warp_starts], met)
+            for ids in grouped(lanes.ids, lanes.ids // layout.cluster_lanes) if self._clocks else ():
+                cluster = published.reshape(-1, layout.cluster_lanes)[ids[0] // layout.cluster_lanes]
+                np.maximum(cluster, self.clocks.seen(self.clocks.of(ids)), out=cluster)
             published[lanes.ids] = now
 
     def signal(self, lanes: Lanes, words: Array, looks: bool = False) -> None:
@@ -149,14 +210,23 @@ class Ordering:
         timeline, firsts = self.timeline, lanes.block_starts
         blocks, now = lanes.blocks[firsts] + self.layout.first_block, timeline.tick()
         mine = lanes.threads[firsts] + stamps.without_thread(now, 0, 0)
+        # A flag may also tell of what the other blocks of the cluster did. `published` says how much.
+        size = self.layout.cluster_blocks
+        blocks, mine = (
+            (blocks[:, None] // size * size + np.arange(size)).ravel()[::-1],
+            mine.repeat(size)[::-1],
+        )
         timeline.first_signal[blocks] = np.minimum(timeline.first_signal[blocks], mine)
         timeline.last_signal[blocks] = now
         for warp, word in self._turns(lanes, words):
             if looks:
                 self._hear(warp, word)
             block, first = warp * WARP // self.layout.block_lanes, self.layout.first_thread
-            met = self._block_met[block] if self._warps_met is None else now
-            news = {("warp", warp + first // WARP): now, ("block", block + self.layout.first_block): int(met)}
+            met = now if self._clocks or self._warps_met is not None else int(self._block_met[block])
+            cluster = (block + self.layout.first_block) // size * size
+            news = {("warp", warp + first // WARP): now} | {
+                ("block", cluster + rank): met for rank in range(size)
+            }
             timeline.flags.tell(word, self._heard.get(warp), news)
 
     def look(self, lanes: Lanes, words: Array | None) -> None:
@@ -189,6 +259,10 @@ class Ordering:
             ordered |= same_warp & (time < self._pair_met[ids, other % WARP])
         if self._warps_met is not None:
             ordered |= same_block & (time < self._warps_met[ids >> 5, thread % block_lanes >> 5])
+        if self._clocks:
+            is_near = ~ordered & (other // self._clocks.threads == ids // self._clocks.threads)
+            seen = self._clocks.has_seen(ids[is_near], other[is_near], is_one_warps[is_near])
+            ordered[is_near] = time[is_near] < seen
         if self._looked is not None:
             published = self.timeline.published[1 - same_block, thread]
             # The write to the flag itself comes after the fence, and is seen along with what that covers.
@@ -239,11 +313,15 @@ class Ordering:
                 times[index] = max(self.timeline.flags.time_of(clock, each) for each in senders)
         return times[inverse]
 
-    def _share_looks(self, blocks: Array) -> None:
+    def _share_looks(self, blocks: Array, together: int = 1) -> None:
+        """`blocks` picks from runs of so many `together`."""
         if self._looked is not None:
-            looked = self._looked.reshape(self.layout.blocks, -1)
+            looked = self._looked.reshape(self.layout.blocks // together, -1)
             looked[blocks] = looked[blocks].max(axis=1, keepdims=True)
-        count, chosen = self.layout.block_lanes // WARP, np.arange(self.layout.blocks)[blocks]
+        count, chosen = (
+            together * self.layout.block_lanes // WARP,
+            np.arange(self.layout.blocks // together)[blocks],
+        )
         for block in {warp // count for warp in self._heard}.intersection(chosen.tolist()):
             warps = range(block * count, (block + 1) * count)
             self._heard |= dict.fromkeys(warps, join(self._heard[w] for w in warps if w in self._heard))

@@ -79,6 +79,13 @@ class Reporter:
     def fault(self, title: str, line: Line, what: str, advice: str = "") -> KernelFault:
         return self._worded(title, self.here(line), what, advice)
 
+    def worded(self, title: str, line: Line, what: str, advice: str = "") -> KernelFault:
+        """For a line that already has its callers."""
+        return self._worded(title, line, what, advice)
+
+    def deed(self, access: Access, index: int) -> str:
+        return self._deed(access, index)
+
     def _worded(self, title: str, line: Line, what: str, advice: str = "") -> KernelFault:
         parts = [f"{title} {_at(line)}: {self._rephrased(what)}.", self._quoted(line)]
         for caller in [number for number in dict.fromkeys(line.callers) if number != line][:_MOST_CALLERS]:
@@ -290,13 +297,15 @@ class Reporter:
         return (self.causes.add(explain, count) + np.arange(count, dtype=np.int32)) * is_spoiled
 
     def unfinished_copy(self, access: Access, index: int, copy: Earlier) -> KernelFault:
+        advice = "Commit the copy and wait for its group. "
+        if access.region.space is Space.GLOBAL:
+            advice += "`wait_group.read` says only that shared memory has been read, so leave `.read` out. "
         return self.fault(
             "Unfinished cp.async",
             access.site.line,
             f"{self._deed(access, index)}, while the copy that {self._layout.describe(copy.thread)} began "
             f"{_at(copy.line)} may still be in flight",
-            "Commit the copy and wait for its group. "
-            "If another thread reads it, a barrier must follow the wait.",
+            advice + "If another thread reads it, a barrier must follow the wait.",
         )
 
     def race(self, access: Access, index: int, line: Line, other: Earlier, lacks_fence: bool) -> KernelFault:

@@ -5,6 +5,7 @@ from gpubook.emulator.instructions import (  # noqa: F401
     atomic,
     bits,
     checks,
+    cluster,
     compare,
     control,
     convert,
@@ -19,6 +20,7 @@ from gpubook.emulator.instructions import (  # noqa: F401
     surface,
     texture,
     warp,
+    wgmma,
 )
 from gpubook.emulator.instructions.translate import translate
 

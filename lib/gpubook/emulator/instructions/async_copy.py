@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpubook.emulator.faults.undefined import Taint
-from gpubook.emulator.instructions import mbarrier
+from gpubook.emulator.instructions import bulk_copy, mbarrier
 from gpubook.emulator.instructions.decoder import Decoder, Unsupported, handles
 from gpubook.emulator.instructions.load_store import CACHE_HINTS
 from gpubook.emulator.machine.batch import Batch
@@ -17,7 +17,10 @@ from gpubook.emulator.ptx.types import PRED, U32, Array, spread
 
 @handles("cp")
 def copy_asynchronously(decoder: Decoder) -> Step:
+    reduces = bool(decoder.take("reduce"))
     decoder.require("async")
+    if decoder.take("bulk"):
+        return bulk_copy.bulk(decoder, reduces)
     decoder.effort = 20
     if decoder.take("mbarrier"):
         return mbarrier.after_copies(decoder)

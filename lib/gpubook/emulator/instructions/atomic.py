@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gpubook.emulator.instructions import mbarrier
 from gpubook.emulator.instructions.decoder import Decoder, handles
 from gpubook.emulator.instructions.floating import on_elements
 from gpubook.emulator.instructions.load_store import CACHE_HINTS, SCOPES, take_space
@@ -12,7 +13,8 @@ from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.routine import Step
 from gpubook.emulator.memory.memory import Chosen
 from gpubook.emulator.memory.regions import Kind, Site, Space
-from gpubook.emulator.ptx.types import F32, Array, Type, pack, spread, unpack
+from gpubook.emulator.ptx.syntax import Address
+from gpubook.emulator.ptx.types import F32, TYPES, Array, Type, pack, spread, unpack
 
 ASSOCIATIVE: dict[str, np.ufunc] = {
     "add": np.add,
@@ -34,6 +36,10 @@ _NEVER_CANCELS_TO_SUBNORMAL = 2.0**-103  # larger floats are multiples of the le
 
 @handles("atom", "red")
 def atomic(decoder: Decoder) -> Step:
+    if decoder.take("async"):
+        return mbarrier.signalling(decoder, atomic)
+    if decoder.take("v2", "v4", "v8"):
+        return _each_element(decoder)
     order = decoder.take("relaxed", "acquire", "release", "acq_rel")
     scope = decoder.take(*SCOPES) or "gpu"
     decoder.take("noftz")
@@ -61,7 +67,7 @@ def atomic(decoder: Decoder) -> Step:
             if is_float_sum and space_at(int(spread(addresses, lanes.count)[chosen][0])) is Space.GLOBAL:
                 old = _flushing_sum(items, places, mine[0], write is not None)
             else:
-                old = _apply(name, type_, items, places, mine, write is not None)
+                old = apply_to(name, type_, items, places, mine, write is not None)
             batch.context.timeline.signals += before.tobytes() != items[places].tobytes()
             return old
 
@@ -77,11 +83,39 @@ def atomic(decoder: Decoder) -> Step:
     return step
 
 
+def _each_element(decoder: Decoder) -> Step:
+    """An atomic on a vector is atomic for each element alone."""
+    has_result, instruction = decoder.opcode == "atom", decoder.instruction
+    place, values = decoder.operands[has_result], decoder.items(has_result + 1)
+    size = next(TYPES[name].dtype.itemsize for name in decoder.unused if name in TYPES)
+    base, offset = (place.base, place.offset) if isinstance(place, Address) else (place, 0)
+    address, steps = decoder.address(place), []
+    whole = Site(decoder.line, Kind.UPDATE, np.dtype(f"u{size}"), len(values))
+    for index, value in enumerate(values):
+        part = Decoder(instruction, decoder.surroundings)
+        part.unused = list(decoder.unused)
+        part.operands = (
+            *decoder.items(0)[index : index + has_result],
+            Address(base, offset + index * size),
+            value,
+        )
+        steps.append(atomic(part))
+        decoder.flops, decoder.effort = decoder.flops + part.flops, decoder.effort + part.effort
+    decoder.unused = part.unused
+
+    def step(batch: Batch) -> None:
+        batch.memory.locate(whole, batch.lanes, address(batch))  # it must be aligned as a whole
+        for each in steps:
+            each(batch)
+
+    return step
+
+
 def _flushing_sum(items: Array, places: Array, values: Array, wants_old: bool) -> Array:
     """In global memory, and not in shared, an atomic sum of floats flushes subnormal terms and results."""
     sizes = np.abs(np.concatenate([values, items[places]]))
     if not ((sizes > 0) & (sizes < _NEVER_CANCELS_TO_SUBNORMAL)).any():
-        return _apply("add", F32, items, places, [values], wants_old)
+        return apply_to("add", F32, items, places, [values], wants_old)
 
     def add(old: float, value: float) -> float:
         terms = flush_subnormals(np.array([old, value], np.float32))
@@ -90,7 +124,7 @@ def _flushing_sum(items: Array, places: Array, values: Array, wants_old: bool) -
     return one_by_one(add, items, places, [values])
 
 
-def _apply(
+def apply_to(
     name: str, type_: Type, items: Array, places: Array, operands: list[Array], wants_old: bool
 ) -> Array:
     """Updates `items`. Returns what each thread found there, if that is wanted."""

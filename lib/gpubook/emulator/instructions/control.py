@@ -1,6 +1,6 @@
 """Branches, calls and barriers. These only say how a block ends: the scheduler does the rest."""
 
-from gpubook.emulator.instructions import grid_sync, library, warp
+from gpubook.emulator.instructions import cluster, grid_sync, library, warp
 from gpubook.emulator.instructions.decoder import Decoder, Unsupported, handles
 from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.routine import Barrier, Call, Ending, Jump, Return, Step, Switch
@@ -62,7 +62,9 @@ def sleep(decoder: Decoder) -> Step:
 
 
 @handles("bar", "barrier")
-def barrier(decoder: Decoder) -> Ending:
+def barrier(decoder: Decoder) -> Step | Ending:
+    if decoder.take("cluster"):
+        return cluster.barrier(decoder)
     if decoder.take("warp"):
         return warp.synchronise(decoder)
     decoder.take("cta")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gpubook.compiler.small_floats import LARGEST_BF16
-from gpubook.emulator.instructions import rounding
+from gpubook.emulator.instructions import fp8, rounding
 from gpubook.emulator.instructions.decoder import Decoder, handles
 from gpubook.emulator.instructions.floating import clamped
 from gpubook.emulator.machine.routine import Step
@@ -19,6 +19,8 @@ _TF32_DROPPED_BITS = 13
 
 @handles("cvt")
 def convert(decoder: Decoder) -> Step:
+    if not set(decoder.unused).isdisjoint(fp8.PAIRS):
+        return fp8.convert(decoder)
     target, source = decoder.type(), decoder.type()
     if not source.is_float and not target.is_float:
         return decoder.compute(_between_integers(decoder, target, source), target, source)

@@ -40,6 +40,7 @@ class Surroundings:
     variables: Mapping[str, Variable]
     function_addresses: Mapping[str, int]
     deciding: set[int]
+    accumulators: set[int]
     last_uses: Mapping[Instruction, frozenset[int]]
 
 

@@ -12,11 +12,14 @@ from gpubook.emulator.ptx.types import S32, TYPES, U32, Array, Type, as_bits, pa
 
 Binary = Callable[[Array, Array], Array]
 
+_PAIRS = {"s16x2": np.int16, "u16x2": np.uint16}
 _AS_IN_NUMPY: dict[str, np.ufunc] = {"abs": np.abs, "neg": np.negative, "min": np.minimum, "max": np.maximum}
 
 
 @handles("add", "sub", "addc", "subc", floats=False)
 def add(decoder: Decoder) -> Step:
+    if decoder.opcode == "add" and not _PAIRS.keys().isdisjoint(decoder.unused):
+        return _on_pairs(decoder, np.add)
     type_ = decoder.type()
     subtracts = decoder.opcode.startswith("sub")
     operation = np.subtract if subtracts else np.add
@@ -67,8 +70,20 @@ def divide(decoder: Decoder) -> Step:
 
 @handles(*_AS_IN_NUMPY, floats=False)
 def sign_or_extreme(decoder: Decoder) -> Step:
-    type_, operation = decoder.type(), _AS_IN_NUMPY[decoder.opcode]
-    return decoder.compute(operation, type_, *[type_] * operation.nin)
+    ufunc = _AS_IN_NUMPY[decoder.opcode]
+    operation = (lambda a, b: np.maximum(ufunc(a, b), 0)) if decoder.take("relu") else ufunc
+    if not _PAIRS.keys().isdisjoint(decoder.unused):
+        return _on_pairs(decoder, operation)
+    type_ = decoder.type()
+    return decoder.compute(operation, type_, *[type_] * ufunc.nin)
+
+
+def _on_pairs(decoder: Decoder, operation: Binary) -> Step:
+    half = _PAIRS[decoder.require(*_PAIRS)]
+    decoder.effort = 5
+    return decoder.compute(
+        lambda a, b: pack(operation(unpack(a, half), unpack(b, half)), np.uint32), *[U32] * 3
+    )
 
 
 @handles("sad")

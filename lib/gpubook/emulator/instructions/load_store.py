@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gpubook.emulator.faults.clocks import grouped
 from gpubook.emulator.faults.undefined import Taint
+from gpubook.emulator.instructions import mbarrier
 from gpubook.emulator.instructions.decoder import Decoder, Unsupported, handles
 from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.routine import Step
@@ -12,11 +14,11 @@ from gpubook.emulator.memory.regions import WIDEST_ACCESS, Kind, Site, Space
 from gpubook.emulator.ptx.syntax import Operand
 from gpubook.emulator.ptx.types import U64, as_bits, side_by_side, unsigned
 
-SCOPES = ("cta", "gpu", "sys")
+SCOPES = ("cta", "cluster", "gpu", "sys")
 CACHE_HINTS = ("L1::", "L2::")
 _SPACES = {
     **{space.value: space for space in Space},
-    "shared::cta": Space.SHARED,
+    **dict.fromkeys(("shared::cta", "shared::cluster"), Space.SHARED),
     **dict.fromkeys(("param", "param::entry", "param::func"), Space.LOCAL),
 }
 # Checks for races make these spaces dearer to emulate.
@@ -84,6 +86,8 @@ def taint_of_each(batch: Batch, sources: Sequence[Operand], bits: int) -> Taint 
 
 @handles("st")
 def store(decoder: Decoder) -> Step:
+    if decoder.take("async"):
+        return mbarrier.signalling(decoder, store)
     order, scope = decoder.take("volatile", "relaxed", "release"), decoder.take("weak", *SCOPES) or "gpu"
     decoder.take("wb", "cg", "cs", "wt")
     decoder.ignore(*CACHE_HINTS)
@@ -112,15 +116,36 @@ def store(decoder: Decoder) -> Step:
 @handles("membar", "fence")
 def fence(decoder: Decoder) -> Step:
     decoder.take("sc", "acq_rel", "acquire", "release")
+    if decoder.take("mbarrier_init"):  # here any barrier, even a relaxed one, tells of an mbarrier.init
+        decoder.require("cluster")
+        return lambda batch: None
+    if decoder.take("proxy"):
+        return _proxy_fence(decoder)
+    decoder.ignore("sync_restrict")
     scope = decoder.require("gl", *SCOPES)
     decoder.effort = 20
     return lambda batch: batch.ordering.publish(batch.lanes, scope)
 
 
+def _proxy_fence(decoder: Decoder) -> Step:
+    """Only the async proxy's view of shared memory is checked."""
+    proxy = decoder.require("async", "async::generic", "tensormap::generic", "alias")
+    is_global = decoder.take("global")
+    decoder.ignore("shared", "sync_restrict", *SCOPES)
+    decoder.effort, decoder.effort_per_thread = 40, 200
+
+    def step(batch: Batch) -> None:
+        if batch.context.is_checked and proxy.startswith("async") and not is_global:
+            for ids in grouped(batch.lanes.ids, batch.lanes.blocks):
+                batch.proxy.fence(ids)
+
+    return step
+
+
 @handles("prefetch", "prefetchu")
 def prefetch(decoder: Decoder) -> Step:
     take_space(decoder)
-    decoder.ignore("L1", "L2")
+    decoder.ignore("L1", "L2", "tensormap")
     return lambda batch: None
 
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpubook.emulator.faults.undefined import Taint
+from gpubook.emulator.instructions import factors
 from gpubook.emulator.instructions.decoder import Decoder, Unsupported, handles
 from gpubook.emulator.instructions.fragments import Fragment, places
 from gpubook.emulator.instructions.load_store import mark_each, taint_of_each, take_space
@@ -17,7 +18,8 @@ from gpubook.emulator.memory.regions import Kind, Site, Space
 from gpubook.emulator.ptx.syntax import Immediate
 from gpubook.emulator.ptx.types import S32, TYPES, U32, Array, Type, as_bits, side_by_side, spread, unsigned
 
-_TF32_BITS = 0xFFFFE000
+_FP8 = {name: replace(TYPES["u8"], name=name) for name in factors.FP8}
+_TYPES = TYPES | _FP8
 _ROW_BYTES = 16  # of one of ldmatrix's matrices
 _EIGHT_BY_EIGHT = Fragment(8, 8, run=2)
 
@@ -44,21 +46,21 @@ def multiply_accumulate(decoder: Decoder) -> Ending:
     decoder.require("row")
     decoder.require("col")
     shape = _take_shape(decoder)
-    d, a, b, c = (decoder.type() for _ in range(4))
+    d, a, b, c = (_TYPES[decoder.require(*_TYPES)] for _ in range(4))
     if shape == _Shape(8, 8, 4) and a.name == "f16":  # Volta's, which has a layout of its own
         raise Unsupported
-    return _together(decoder, _product(decoder, shape, d, a, b, c))
+    return by_whole_warps(decoder, _product(decoder, shape, d, a, b, c))
 
 
 @handles("wmma")
 def warp_matrix(decoder: Decoder) -> Ending:
     action, shape = decoder.require("load", "store", "mma"), _take_shape(decoder)
     if action != "mma":
-        return _together(decoder, _transfer(decoder, shape, is_load=action == "load"))
+        return by_whole_warps(decoder, _transfer(decoder, shape, is_load=action == "load"))
     decoder.ignore("row", "col", "rn")  # the loads have dealt with the layout
     types = [decoder.type() for _ in range(sum(modifier in TYPES for modifier in decoder.unused))]
     d, a, b, c = types if len(types) == 4 else (types[0], TYPES["f16"], TYPES["f16"], types[1])
-    return _together(decoder, _product(decoder, shape, d, a, b, c))
+    return by_whole_warps(decoder, _product(decoder, shape, d, a, b, c))
 
 
 @handles("ldmatrix")
@@ -71,7 +73,7 @@ def load_matrices(decoder: Decoder) -> Ending:
     site = Site(
         decoder.line, Kind.READ, np.dtype(np.uint16), 8, Space.SHARED, is_matrix=True, is_by_warp=True
     )
-    address, write = decoder.address(decoder.operands[1], space), _fragment_writer(decoder, 0, U32)
+    address, write = decoder.address(decoder.operands[1], space), fragment_writer(decoder, 0, U32)
 
     def spread_out(rows: Array) -> Array:
         matrices = rows.reshape(-1, count, 8, 8)
@@ -84,14 +86,40 @@ def load_matrices(decoder: Decoder) -> Ending:
         rows, taint = batch.memory.load(site, lanes.where(gives), spread(address(batch), lanes.count)[gives])
         write(batch, spread_out(rows), taint and spread_out(taint.origins))
 
-    return _together(decoder, step)
+    return by_whole_warps(decoder, step)
+
+
+@handles("stmatrix")
+def store_matrices(decoder: Decoder) -> Ending:
+    """The reverse of `ldmatrix`."""
+    decoder.require("m8n8")
+    decoder.require("b16")
+    count = int(decoder.require("x1", "x2", "x4")[1])
+    transposes, space = decoder.take("trans"), take_space(decoder)
+    site = Site(
+        decoder.line, Kind.WRITE, np.dtype(np.uint16), 8, Space.SHARED, is_matrix=True, is_by_warp=True
+    )
+    address, read = decoder.address(decoder.operands[0], space), fragment_reader(decoder, 1, TYPES["b16"])
+
+    def into_rows(held: Array) -> Array:
+        matrices = held.reshape(-1, WARP, count, 2).swapaxes(1, 2).reshape(-1, count, 8, 8)
+        return (matrices.swapaxes(2, 3) if transposes else matrices).reshape(-1, 8)
+
+    def step(batch: Batch) -> None:
+        lanes, (held, origins) = batch.lanes, read(batch)
+        gives = lanes.in_warp < 8 * count
+        taint = None if origins is None else Taint.of_bytes(into_rows(origins), site.dtype, 8)
+        addresses = spread(address(batch), lanes.count)[gives]
+        batch.memory.store(site, lanes.where(gives), addresses, into_rows(held), taint)
+
+    return by_whole_warps(decoder, step)
 
 
 @handles("movmatrix")
 def transpose(decoder: Decoder) -> Ending:
     for modifier in ("m8n8", "trans", "b16"):
         decoder.require(modifier)
-    read, write = _fragment_reader(decoder, 1, TYPES["b16"]), _fragment_writer(decoder, 0, U32)
+    read, write = fragment_reader(decoder, 1, TYPES["b16"]), fragment_writer(decoder, 0, U32)
 
     def transposed(held: Array) -> Array:
         return _EIGHT_BY_EIGHT.scatter(_EIGHT_BY_EIGHT.gather(held).swapaxes(1, 2))
@@ -100,10 +128,10 @@ def transpose(decoder: Decoder) -> Ending:
         held, origins = read(batch)
         write(batch, transposed(held), None if origins is None else transposed(origins))
 
-    return _together(decoder, step)
+    return by_whole_warps(decoder, step)
 
 
-def _together(decoder: Decoder, step: Step) -> Ending:
+def by_whole_warps(decoder: Decoder, step: Step) -> Ending:
     decoder.require("sync")
     decoder.take("aligned")
     decoder.effort += 150
@@ -130,7 +158,7 @@ def _product(decoder: Decoder, shape: _Shape, d: Type, a: Type, b: Type, c: Type
         _matrix_reader(decoder, index, shape.fragment(role, type_), type_)
         for index, (role, type_) in enumerate(zip("abc", (a, b, c), strict=True), 1)
     )
-    write, fragment = _fragment_writer(decoder, 0, d), shape.fragment("d", d)
+    write, fragment = fragment_writer(decoder, 0, d), shape.fragment("d", d)
     decoder.flops = 2 * shape.m * shape.n * shape.k // WARP * d.is_float
     decoder.effort_per_thread = decoder.flops + 100
 
@@ -172,7 +200,7 @@ def _transfer(decoder: Decoder, shape: _Shape, is_load: bool) -> Step:
         return matrices.swapaxes(1, 2) if is_flipped else matrices
 
     if is_load:
-        write = _fragment_writer(decoder, 0, type_)
+        write = fragment_writer(decoder, 0, type_)
 
         def into_registers(parts: list[Array]) -> Array:
             return held.scatter(flip(stored.gather(np.hstack(parts))))
@@ -185,7 +213,7 @@ def _transfer(decoder: Decoder, shape: _Shape, is_load: bool) -> Step:
             write(batch, into_registers([values for values, _ in parts]), origins)
 
         return load
-    read = _fragment_reader(decoder, 1, type_)
+    read = fragment_reader(decoder, 1, type_)
 
     def store(batch: Batch) -> None:
         values, origins = (None if a is None else stored.scatter(flip(held.gather(a))) for a in read(batch))
@@ -216,22 +244,24 @@ def _pieces(decoder: Decoder, stored: Fragment, site: Site, operand: int) -> Cal
 
 
 def _matrix_reader(decoder: Decoder, operand: int, fragment: Fragment, type_: Type) -> _FragmentReader:
-    read = _fragment_reader(decoder, operand, type_)
+    read = fragment_reader(decoder, operand, type_)
 
     def matrices(batch: Batch) -> tuple[Array, Array | None]:
         held, origins = read(batch)
         if type_.bits == 4:
             held = np.stack([held << 4 >> 4, held >> 4], axis=2).reshape(len(held), -1)
             origins = None if origins is None else origins.repeat(2, axis=1)
+        if type_.name in _FP8:
+            held = factors.numbers(held, type_.name)
         if type_.name == "tf32":
-            held = (as_bits(held) & _TF32_BITS).view(np.float32)
+            held = (as_bits(held) & factors.TF32_BITS).view(np.float32)
         numbers = type_.numbers(fragment.gather(held)).astype(np.float64)
         return numbers, None if origins is None else fragment.gather(origins)
 
     return matrices
 
 
-def _fragment_reader(decoder: Decoder, operand: int, type_: Type) -> _FragmentReader:
+def fragment_reader(decoder: Decoder, operand: int, type_: Type) -> _FragmentReader:
     items, register = decoder.items(operand), unsigned(max(type_.bits, 32))
     readers = [decoder.reader(item, register) for item in items]
 
@@ -247,7 +277,7 @@ def _fragment_reader(decoder: Decoder, operand: int, type_: Type) -> _FragmentRe
     return read
 
 
-def _fragment_writer(
+def fragment_writer(
     decoder: Decoder, operand: int, type_: Type
 ) -> Callable[[Batch, Array, Array | None], None]:
     items, register = decoder.items(operand), unsigned(max(type_.bits, 32))

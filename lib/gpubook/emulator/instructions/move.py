@@ -5,9 +5,10 @@ import numpy as np
 from gpubook.emulator.instructions.decoder import Decoder, handles
 from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.routine import Step
+from gpubook.emulator.memory import windows
 from gpubook.emulator.ptx.types import PRED, S64, pack, side_by_side, unpack, unsigned
 
-_SPACES = ("global", "shared", "shared::cta", "local", "const", "param")
+_SPACES = ("global", "shared", "shared::cta", "shared::cluster", "local", "const", "param")
 
 
 @handles("mov")
@@ -43,13 +44,17 @@ def convert_address(decoder: Decoder) -> Step:
 
 @handles("isspacep")
 def is_in_space(decoder: Decoder) -> Step:
-    space = decoder.require(*_SPACES).removesuffix("::cta")
+    space, _, reach = decoder.require(*_SPACES).partition("::")
     read, write = decoder.reader(decoder.operands[1], S64), decoder.writer(decoder.operands[0], PRED)
     decoder.effort = 50
 
     def step(batch: Batch) -> None:
         distinct, inverse = np.unique(read(batch), return_inverse=True)
         spaces = map(batch.context.addresses.space_at, distinct.tolist())
-        write(batch, np.array([found == space for found in spaces])[inverse])
+        is_there = np.array([found == space for found in spaces])[inverse]
+        if space == "shared" and reach != "cluster" and batch.context.program.maps_addresses:
+            ranks = windows.split(read(batch))[1]
+            is_there = is_there & ((ranks < 0) | (ranks == batch.lanes.ranks))
+        write(batch, is_there)
 
     return step

@@ -15,7 +15,7 @@ from gpubook.emulator.instructions.decoder import Decoder, decode
 from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.routine import Ending, Step
 from gpubook.emulator.ptx.rewriting import substitute
-from gpubook.emulator.ptx.syntax import Address, Immediate, Operand, Register, leaves
+from gpubook.emulator.ptx.syntax import Address, Group, Immediate, Operand, Register, leaves
 from gpubook.emulator.ptx.types import TYPES, Array, Type, as_bits, unsigned
 
 # These only move the bits of some operands, so the same instruction can move the marks of undefined ones.
@@ -23,7 +23,7 @@ _MOVED = {
     **dict.fromkeys(("mov", "cvt", "cvta", "shl", "shr", "bfe", "brev", "szext"), (1,)),
     **dict.fromkeys(("selp", "slct", "prmt", "shf", "bfi"), (1, 2)),
 }
-_MATRIX = ("mma", "wmma", "ldmatrix", "movmatrix")
+_MATRIX = ("mma", "wmma", "ldmatrix", "stmatrix", "movmatrix")
 _MASKED = ("shfl", "vote", "match", "redux")
 _ADDRESS, BRANCH = "computes an address from", "branches on"
 
@@ -48,6 +48,10 @@ def _rule(decoder: Decoder) -> Step:
     if opcode in ("st", "sust", "cp", "prefetch", *checks.OPCODES) or opcode in _MATRIX:
         stride = operands[2:] if opcode == "cp" or (opcode == "wmma" and "mma" not in modifiers) else ()
         return checker(decoder, _ADDRESS, *addresses, *stride)
+    if opcode == "wgmma":
+        return checker(
+            decoder, _ADDRESS, *(operand for operand in operands if not isinstance(operand, Group))
+        )
     if opcode in _MASKED:
         return checker(decoder, "chooses lanes by", *operands[2:])
     if opcode in ("bra", "brx", "call"):
@@ -60,7 +64,9 @@ def _rule(decoder: Decoder) -> Step:
     if opcode in ("bar", "barrier"):
         return _then_defined(decoder, checker(decoder, "arrives at a barrier with", *sources))
     types = [TYPES[modifier] for modifier in modifiers if modifier in TYPES]
-    is_integer = not any(type_.is_float for type_ in types) and "sat" not in modifiers
+    is_integer = not any(type_.is_float for type_ in types) and {"sat", "s16x2", "u16x2"}.isdisjoint(
+        modifiers
+    )
     if opcode in _MOVED and (is_integer or opcode != "cvt"):
         return _moving(decoder)
     if any(type_.packing == 2 for type_ in types) and opcode != "setp":

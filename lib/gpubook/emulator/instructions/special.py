@@ -24,7 +24,7 @@ def _along(axis: int) -> dict[str, Reader]:
 
     def block(batch: Batch) -> Array:
         layout = batch.layout
-        places = coordinate(np.arange(layout.blocks) + layout.first_block, layout.geometry.grid, axis)
+        places = layout.block_index(np.arange(layout.blocks) + layout.first_block, axis)
         return places[:1] if (places == places[0]).all() else places.take(batch.lanes.blocks)
 
     name = "xyz"[axis]
@@ -33,6 +33,10 @@ def _along(axis: int) -> dict[str, Reader]:
         f"%ctaid.{name}": block,
         f"%ntid.{name}": _same_for_all(lambda batch: batch.layout.geometry.block[axis]),
         f"%nctaid.{name}": _same_for_all(lambda batch: batch.layout.geometry.grid[axis]),
+        f"%clusterid.{name}": lambda batch: block(batch) // batch.layout.geometry.cluster[axis],
+        f"%cluster_ctaid.{name}": lambda batch: block(batch) % batch.layout.geometry.cluster[axis],
+        f"%nclusterid.{name}": _same_for_all(lambda batch: batch.layout.clusters[axis]),
+        f"%cluster_nctaid.{name}": _same_for_all(lambda batch: batch.layout.geometry.cluster[axis]),
     }
 
 
@@ -43,6 +47,11 @@ SPECIAL_REGISTERS: dict[str, Reader] = {
     **_along(0),
     **_along(1),
     **_along(2),
+    "%cluster_ctarank": lambda batch: batch.lanes.ranks,
+    "%cluster_nctarank": _same_for_all(lambda batch: batch.layout.cluster_blocks),
+    "%is_explicit_cluster": _same_for_all(
+        lambda batch: bool(batch.context.program.entry.cluster or batch.layout.cluster_blocks > 1)
+    ),
     "%laneid": lambda batch: batch.lanes.in_warp,
     "%warpid": lambda batch: batch.lanes.ids % batch.layout.block_lanes // WARP,
     "%lanemask_eq": lambda batch: batch.lanes.bits,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from gpubook.emulator.budget import Cost
 from gpubook.emulator.counters.journal import Work
-from gpubook.emulator.instructions import checks, propagation
+from gpubook.emulator.instructions import accumulators, checks, propagation
 from gpubook.emulator.instructions.decoder import Decoder, Surroundings, Unsupported, decode
 from gpubook.emulator.instructions.replays import watcher
 from gpubook.emulator.machine.batch import Batch
@@ -38,6 +38,7 @@ def translate(
         {**variables, **function.variables},
         function_addresses,
         dataflow.deciding_registers(function),
+        dataflow.accumulators(function) if counts else set(),
         dataflow.last_uses(blocks),
     )
     numbers = {block: number for number, block in enumerate(blocks)}
@@ -56,9 +57,8 @@ def _block(
         instruction = decoder.instruction
         if decoder.opcode != "undefine" and not (line_starts and line_starts[-1][1] == instruction.line):
             line_starts.append((len(operations), instruction.line))
-        decoded, watch = _decode_or_refuse(decoder)
-        if watch:
-            operations.append(Operation(watch))
+        decoded, *watches = _decode_or_refuse(decoder)
+        operations += [Operation(watch) for watch in watches if watch]
         involved, follow = instruction.reads | instruction.writes, propagation.follower(decoder)
         if not isinstance(decoded, Ending):
             operations.append(Operation(decoded, surroundings.last_uses[instruction], involved, follow))
@@ -92,15 +92,15 @@ def _nothing(batch: Batch) -> None:
     pass
 
 
-def _decode_or_refuse(decoder: Decoder) -> tuple[Step | Ending, Step | None]:
+def _decode_or_refuse(decoder: Decoder) -> tuple[Step | Ending, Step | None, Step | None]:
     """An instruction is refused only if a thread reaches it: libraries hold many paths that none takes."""
     try:
         decoded = decode(decoder)
-        return decoded, watcher(decoder, decoded)
+        return decoded, watcher(decoder, decoded), accumulators.watcher(decoder)
     except Unsupported as lack:
         what = str(lack) or f"the instruction `{decoder.instruction.name}`"
 
     def refuse(batch: Batch) -> None:
         raise batch.report.unsupported(decoder.line, what)
 
-    return refuse, None
+    return refuse, None, None

@@ -32,6 +32,21 @@ def synchronise(decoder: Decoder) -> Ending:
     return Collective("__syncwarp", "__syncwarp", _mask(decoder), lambda *_: None, orders_memory=True)
 
 
+@handles("elect")
+def elect(decoder: Decoder) -> Ending:
+    """An H100 elects the lowest lane."""
+    write_lane, write_is_me = (
+        decoder.writer(*pair) for pair in zip(decoder.items(0), (U32, PRED), strict=True)
+    )
+
+    def finish(batch: Batch, exchange: Exchange) -> None:
+        leaders = np.bitwise_count(~exchange.members & exchange.members - 1).astype(np.uint32)
+        write_lane(batch, leaders)
+        write_is_me(batch, leaders == batch.lanes.in_warp)
+
+    return Collective("elect", "elect", _mask(decoder), finish)
+
+
 @handles("shfl")
 def shuffle(decoder: Decoder) -> Ending:
     mode, type_ = decoder.require("up", "down", "bfly", "idx"), decoder.type()

@@ -23,6 +23,7 @@ class _Gate:
         self.arrived, self.expected, self.votes, self.whole_warps = np.zeros((4, layout.blocks), np.int64)
         self.by_warp = np.zeros(layout.size // WARP, np.int64)
         self.clocks = np.zeros((layout.blocks, layout.block_lanes // WARP), np.int32)
+        self.learned: dict[int, Array] = {}  # by block, what those who came know from mbarriers and the like
         self.waiting = TaskQueue()
 
 
@@ -95,7 +96,7 @@ class Barriers:
         is_whole = (gate.by_warp > 0) & (gate.by_warp >= self._living_by_warp)
         gate.by_warp[is_whole] = 0
         gate.whole_warps += is_whole.reshape(gate.clocks.shape).sum(axis=1)
-        self._batch.ordering.arrive(np.flatnonzero(is_whole), gate.clocks)
+        self._batch.ordering.arrive(np.flatnonzero(is_whole), gate.clocks, gate.learned)
 
     def _open(self, gate: _Gate, is_open: Array) -> None:
         batch = self._batch
@@ -108,11 +109,11 @@ class Barriers:
             self._require_whole_blocks([task for task in passing if _barrier(task).expected is None])
         is_whole_block = is_open & (gate.expected == 0)
         batch.ordering.meet_in_blocks(is_whole_block)
-        if (is_whole_block | (self._living == 0)).all():
+        if (is_whole_block | (self._living == 0)).all() and batch.layout.cluster_blocks == 1:
             batch.memory.settle_shared()
         for task in passing:
             if _barrier(task).expected:
-                batch.ordering.depart(task.lanes, gate.clocks)
+                batch.ordering.depart(task.lanes, gate.clocks, gate.learned)
             if finish := _barrier(task).finish:
                 task.frame.focus(batch, task.lanes)
                 batch.registers.written |= task.block.written
@@ -120,6 +121,7 @@ class Barriers:
             self._ready.add(task.onwards())
         for counts in gate.arrived, gate.expected, gate.votes, gate.whole_warps, gate.clocks:
             counts[is_open] = 0
+        gate.learned = {block: clock for block, clock in gate.learned.items() if not is_open[block]}
 
     def _require_whole_blocks(self, passing: list[Task]) -> None:
         report, is_literal = self._batch.report, self._batch.context.program.is_literal

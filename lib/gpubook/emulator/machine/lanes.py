@@ -5,6 +5,7 @@ Some blocks of the grid run side by side, and each of their threads is a lane of
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from gpubook.compiler.geometry import Dim3, Geometry
 from gpubook.emulator.ptx.types import Array
 
 WARP = 32
+WARPGROUP = 4 * WARP
 FULL_MASK = 0xFFFFFFFF
 
 
@@ -24,7 +26,7 @@ def lanes_per_block(geometry: Geometry) -> int:
 
 @dataclass(frozen=True)
 class Layout:
-    """Which blocks of the grid a batch holds."""
+    """Which blocks of the grid a batch holds. They are numbered cluster by cluster."""
 
     geometry: Geometry
     first_block: int
@@ -42,6 +44,26 @@ class Layout:
     def first_thread(self) -> int:
         return self.first_block * self.block_lanes
 
+    @cached_property
+    def cluster_blocks(self) -> int:
+        return math.prod(self.geometry.cluster)
+
+    @cached_property
+    def cluster_lanes(self) -> int:
+        return self.cluster_blocks * self.block_lanes
+
+    @cached_property
+    def clusters(self) -> Dim3:
+        """How many the grid has along each axis."""
+        x, y, z = (a // b for a, b in zip(self.geometry.grid, self.geometry.cluster, strict=True))
+        return x, y, z
+
+    def block_index(self, blocks: Array, axis: int) -> Array:
+        """The blockIdx of blocks of the grid."""
+        clusters, ranks = np.divmod(blocks, self.cluster_blocks)
+        shape = self.geometry.cluster
+        return coordinate(clusters, self.clusters, axis) * shape[axis] + coordinate(ranks, shape, axis)
+
     def everyone(self) -> "Lanes":
         threads = np.arange(math.prod(self.geometry.block))
         return Lanes(self, (np.arange(self.blocks)[:, None] * self.block_lanes + threads).ravel())
@@ -49,16 +71,25 @@ class Layout:
     def describe(self, thread: int) -> str:
         """Names a thread of the grid by its threadIdx and blockIdx."""
         block, within = divmod(int(thread), self.block_lanes)
+        x, y, z = (int(self.block_index(np.array(block), axis)) for axis in range(3))
+        block = (z * self.geometry.grid[1] + y) * self.geometry.grid[0] + x
         return f"thread {place(within, self.geometry.block)} of block {place(block, self.geometry.grid)}"
 
     def described_in(self, text: str) -> list[int]:
         """The inverse of `describe`, for each thread that a sentence names."""
 
-        def number(named: str, shape: Dim3) -> int:
-            return sum(int(n) * math.prod(shape[:axis]) for axis, n in enumerate(re.findall(r"\d+", named)))
+        def number(indices: Iterable[int], shape: Dim3) -> int:
+            return sum(index * math.prod(shape[:axis]) for axis, index in enumerate(indices))
+
+        def block_number(indices: Iterable[int]) -> int:
+            clusters, ranks = zip(*map(divmod, indices, self.geometry.cluster), strict=True)
+            return number(clusters, self.clusters) * self.cluster_blocks + number(
+                ranks, self.geometry.cluster
+            )
 
         return [
-            number(block, self.geometry.grid) * self.block_lanes + number(thread, self.geometry.block)
+            block_number(map(int, re.findall(r"\d+", block))) * self.block_lanes
+            + number(map(int, re.findall(r"\d+", thread)), self.geometry.block)
             for thread, block in re.findall(r"thread (\d+|\([\d, ]+\)) of block (\d+|\([\d, ]+\))", text)
         ]
 
@@ -95,6 +126,11 @@ class Lanes:
     @cached_property
     def blocks(self) -> Array:
         return self.ids // self.layout.block_lanes
+
+    @cached_property
+    def ranks(self) -> Array:
+        """Of their blocks, each in its cluster."""
+        return self.blocks % self.layout.cluster_blocks
 
     @cached_property
     def warps(self) -> Array:

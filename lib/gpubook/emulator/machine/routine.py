@@ -12,6 +12,7 @@ from gpubook.emulator.machine.lanes import Lanes
 from gpubook.emulator.ptx.flow import Bypass
 from gpubook.emulator.ptx.syntax import NO_LINE, Function, Line, Operand, Variable
 from gpubook.emulator.ptx.types import Array
+from gpubook.errors import KernelFault
 
 Step = Callable[[Batch], None]
 Reader = Callable[[Batch], Array]
@@ -91,7 +92,20 @@ class Collective:
     orders_memory: bool = False
 
 
-Ending = Jump | Branch | Switch | Call | Return | Bypass | Barrier | Collective
+@dataclass(frozen=True)
+class Wait:
+    """Holds each thread until it `is_over`, and then runs `finish`. One that may fail can `give_up`.
+
+    In a deadlock, `why_stuck` gives a fault and its rank. The lowest is reported.
+    """
+
+    is_over: Reader
+    finish: Step
+    why_stuck: Callable[[Batch], tuple[int, KernelFault]]
+    give_up: Step | None = None
+
+
+Ending = Jump | Branch | Switch | Call | Return | Bypass | Barrier | Collective | Wait
 
 
 class Operation(NamedTuple):

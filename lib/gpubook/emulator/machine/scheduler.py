@@ -22,8 +22,10 @@ from gpubook.emulator.machine.routine import (
     Return,
     Routine,
     Switch,
+    Wait,
 )
 from gpubook.emulator.machine.tasks import Task, TaskQueue
+from gpubook.emulator.machine.waits import Waits
 from gpubook.emulator.ptx.flow import Bypass
 from gpubook.emulator.ptx.syntax import Variable
 from gpubook.emulator.ptx.types import Array
@@ -40,6 +42,7 @@ class Scheduler:
         self._spinning: list[Task] = []
         self._barriers = Barriers(batch, self._ready)
         self._collectives = Collectives(batch, self._ready)
+        self._waits = Waits(batch, self._ready)
         self._ready.add(Task(self._frame, 0, batch.lanes))
 
     def run(self) -> bool:
@@ -47,9 +50,9 @@ class Scheduler:
         timeline = self._batch.context.timeline
         while True:
             signals, self._batch.may_need_other_blocks = timeline.signals, False
-            while self._ready:
+            while self._ready or self._waits.wake():
                 self._advance(self._ready.pop())
-            if not self._spinning:
+            if not (self._waits.give_up(bool(self._spinning)) or self._spinning):
                 self._collectives.require_none_waiting()
                 self._barriers.require_none_waiting()
                 self._batch.memory.close()
@@ -115,6 +118,8 @@ class Scheduler:
                 self._barriers.arrive(barrier, here)
             case Collective() as collective:
                 self._collectives.arrive(collective, here)
+            case Wait():
+                self._waits.arrive(here)
             case _:
                 return self._loop_back(here) if block.is_latch else block.successors[0]
         return None
@@ -159,6 +164,7 @@ class Scheduler:
     def _return(self, caller: Frame | None) -> None:
         frame, lanes = self._frame, self._batch.lanes
         if caller is None:
+            self._batch.leave(lanes)
             self._collectives.leave(lanes)
             self._barriers.leave(lanes)
             return

@@ -17,6 +17,7 @@ from gpubook.compiler.buffers import Argument, Buffer, buffers_in, received
 from gpubook.compiler.texture_layout import Layout
 from gpubook.emulator.faults.shadow import Shadow
 from gpubook.emulator.image import Image
+from gpubook.emulator.memory import windows
 from gpubook.emulator.memory.heap import HOST_ADDRESSES, Block, Heap
 from gpubook.emulator.memory.initializers import initial_bytes
 from gpubook.emulator.memory.regions import Region, Space
@@ -31,6 +32,7 @@ _SHARED_SPACING, _SPACING = 1 << 24, 1 << 40
 _SHARED_END = 1 << 32
 _FIRST_HANDLE = 0x7E0001
 _NEAR = 1 << 20
+_WINDOW = 1 << windows.OFFSET_BITS
 _LASTING_SLOTS = range(1 << 14, (1 << 14) + (1 << 11))
 
 # The slots of the arrays and variables that were used last, by what tells each from the others.
@@ -74,6 +76,7 @@ class AddressSpace:
         self.heap = heap
         self._by_block: dict[Block, Region] = {}
         self.structs = program.structs
+        self.has_windows = program.maps_addresses
         self._by_slot: dict[Array | int, Region] = {}
         self._by_variable: dict[tuple[Variable, int], Region] = {}
         self._reached: list[Region] = []
@@ -115,6 +118,20 @@ class AddressSpace:
 
     def space_at(self, address: int) -> Space | None:
         return region.space if (region := self.find(address)) else None
+
+    def shared_window(self, offset: int) -> int | None:
+        """A descriptor keeps only 18 bits of an address. Gives the rest, for the array that lies there."""
+        shared = (r for r in self._by_slot.values() if r.space is Space.SHARED and r is not self.reserved)
+        return next(
+            (r.base - r.base % _WINDOW for r in shared if 0 <= offset - r.base % _WINDOW < r.size), None
+        )
+
+    def relocated(self, address: int) -> int | None:
+        """A tensor map inside a struct or an array holds its array's address outside the emulator."""
+        for region in self.data:
+            for buffer in (buffer for buffer in region.buffers if 0 <= address - buffer.home < buffer.nbytes):
+                return region.base + buffer.address - region.buffers[0].address + address - buffer.home
+        return address if self.heap or self.space_at(address) is Space.GLOBAL else None
 
     def is_of_another_launch(self, address: int) -> bool:
         return address // _SPACING in _lasting.values()
@@ -205,18 +222,25 @@ class AddressSpace:
         """Offsets within a slot are those of the GPU's own layout, which decides the banks."""
         program = self._program
         variables = [variable for variable in program.variables if variable.space == "shared"]
+        # Code that makes a descriptor may count on an address of 18 bits, so the largest array gets one.
+        largest = max(variables, key=lambda v: self.dynamic_bytes if v.size is None else v.size, default=None)
+        first = _RESERVED_SHARED_BYTES * program.has_descriptors
+
+        def window(*names: Variable) -> int:
+            return first + (0 if first and largest in names else self._next_shared_base())
+
         offset = 0
         for variable in variables:
             if variable.size is not None:
                 offset += -offset % variable.alignment
                 name = program.source.name_of(variable, variables)
-                self._place((variable, 0), name, Space.SHARED, self._next_shared_base() + offset)
+                self._place((variable, 0), name, Space.SHARED, window(variable) + offset)
                 offset += variable.size
         self.shared_bytes: int = offset + self.dynamic_bytes
         _require_shared_memory(static=offset, total=self.shared_bytes)
         if dynamic := [variable for variable in variables if variable.size is None]:
             offset += -offset % max(16, *(variable.alignment for variable in dynamic))
-            name, base = program.source.name_of(dynamic[0], variables), self._next_shared_base() + offset
+            name, base = program.source.name_of(dynamic[0], variables), window(*dynamic) + offset
             is_checked = not program.is_triton  # whose shared memory is the compiler's business
             region = self._place(
                 (dynamic[0], 0), name, Space.SHARED, base, is_dynamic=True, is_checked=is_checked

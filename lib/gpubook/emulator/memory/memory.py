@@ -12,6 +12,7 @@ from gpubook.emulator.faults.shadow import Shadow
 from gpubook.emulator.faults.suspects import blaming
 from gpubook.emulator.faults.undefined import Taint, union
 from gpubook.emulator.machine.lanes import Lanes, Layout
+from gpubook.emulator.memory import windows
 from gpubook.emulator.memory.address_space import AddressSpace, wrapped
 from gpubook.emulator.memory.definedness import Definedness, without_padding
 from gpubook.emulator.memory.regions import Access, Kind, Region, Site, Space
@@ -26,7 +27,7 @@ class Memory:
     """Values come and go as a row of items for each thread, or as one row that they all share.
 
     Without `races`, only bounds and alignment are checked. Where a run goes on after a fault, a load out of
-    bounds gives zero, and a store does nothing.
+    bounds gives zero, and a store does nothing. `watchers` see each checked access to shared memory first.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Memory:
         self._addresses = addresses
         self._layout = layout
         self._races = races
+        self.watchers: list[Callable[[Access], None]] = []
         self._report = report
         self._tally = tally
         self._heap = addresses.heap
@@ -66,8 +68,7 @@ class Memory:
         parts = self._accesses(site, lanes, spread(addresses, lanes.count))
         for chosen, access in parts:
             if self._is_writable(access):
-                if taint or self._definedness_of(access.region):
-                    self._store_taint(access, taint and Taint(taint.bits[chosen], taint.origins[chosen]))
+                self.mark(access, taint and Taint(taint.bits[chosen], taint.origins[chosen]))
                 self._store(access, values[chosen])
         return [access for _, access in parts]
 
@@ -91,6 +92,35 @@ class Memory:
                 self._heap.note(access, Kind.UPDATE)
             parts.append((chosen, apply(self._table(access)[:, 0], access.rows, chosen)))
         return _combine(parts, (lanes.count,), site.dtype)
+
+    def locate(self, site: Site, lanes: Lanes, addresses: Array) -> list[tuple[Chosen, Access]]:
+        """Checks only bounds and alignment. Threads that do not all stay in one region are split."""
+        if len(addresses) == 1:
+            lowest = highest = ragged = addresses.item()
+        else:
+            lowest, highest = int(addresses.min()), int(addresses.max())
+            ragged = int(np.bitwise_or.reduce(addresses))
+        region, size = self._addresses.find(lowest), site.size
+        is_inside = region and region.base <= lowest and highest + size <= region.base + region.size
+        if region and is_inside and region.gaps is not None:
+            is_inside = not region.is_in_a_gap(addresses, size).any()
+        if region and is_inside and not ragged % size and _can_reach(site, region):
+            return [(_ALL, self._access(site, lanes, region, addresses))]
+        return list(self._valid_parts(site, lanes, spread(addresses, lanes.count)))
+
+    def bytes_of(self, region: Region) -> Array:
+        return self._bytes(region)
+
+    def shadow_of(self, region: Region) -> Shadow | None:
+        return self._shadow(region) if self._races else None
+
+    def marks(self, access: Access) -> Taint | None:
+        """What is undefined in bytes that have been written."""
+        return defined.load(access) if (defined := self._definedness_of(access.region)) else None
+
+    def mark(self, access: Access, taint: Taint | None) -> None:
+        if taint or self._definedness_of(access.region):
+            self._store_taint(access, taint)
 
     def finish_copy(self, access: Access) -> None:
         if self._races and (shadow := self._shadow(access.region)):
@@ -198,23 +228,13 @@ class Memory:
         return access.region.is_writable
 
     def _accesses(self, site: Site, lanes: Lanes, addresses: Array) -> list[tuple[Chosen, Access]]:
-        """Threads nearly always stay in one region; otherwise they are split."""
         if self.listener:
             self.listener(site, lanes, addresses)
-        if len(addresses) == 1:
-            lowest = highest = ragged = addresses.item()
-        else:
-            lowest, highest = int(addresses.min()), int(addresses.max())
-            ragged = int(np.bitwise_or.reduce(addresses))
-        region, size = self._addresses.find(lowest), site.size
-        parts: list[tuple[Chosen, Access]]
-        is_inside = region and region.base <= lowest and highest + size <= region.base + region.size
-        if region and is_inside and region.gaps is not None:
-            is_inside = not region.is_in_a_gap(addresses, size).any()
-        if region and is_inside and not ragged % size and _can_reach(site, region):
-            parts = [(_ALL, self._access(site, lanes, region, addresses))]
-        else:
-            parts = list(self._valid_parts(site, lanes, spread(addresses, lanes.count)))
+        parts = self.locate(site, lanes, addresses)
+        for watch in self.watchers:
+            for _, access in parts:
+                if access.region.space is Space.SHARED:
+                    watch(access)
         if self._tally and parts:
             self._tally.access([access for _, access in parts], self._report.call_line)
         return parts
@@ -231,6 +251,9 @@ class Memory:
                 stray = self._heap.stray(first) if self._heap and region is None else None
                 report.note(report.wild_pointer(site, lanes.where(chosen), first, stray))
                 continue
+            owners = None
+            if region.space is Space.SHARED and self._addresses.has_windows:
+                some, owners = self._in_cluster(site, lanes.where(chosen), some)
             access = Access(site, lanes.where(chosen), region, some, some)
             if (is_misaligned := some % site.size != 0).any():
                 index = int(is_misaligned.argmax())
@@ -239,18 +262,34 @@ class Memory:
             if (is_outside := is_outside | region.is_in_a_gap(some, site.size)).any():
                 index = int(is_outside.argmax())
                 report.note(blaming(report.out_of_bounds(access, index), access, index))
-            chosen[chosen] = ~(is_misaligned | is_outside)
+            chosen[chosen] = is_valid = ~(is_misaligned | is_outside)
             if chosen.any():
-                yield chosen, self._access(site, lanes.where(chosen), region, addresses[chosen])
+                blocks = None if owners is None else owners[is_valid]
+                yield chosen, self._access(site, lanes.where(chosen), region, some[is_valid], blocks)
 
-    def _access(self, site: Site, lanes: Lanes, region: Region, addresses: Array) -> Access:
+    def _in_cluster(self, site: Site, lanes: Lanes, addresses: Array) -> tuple[Array, Array]:
+        """Each address as its own block has it, and that block."""
+        addresses, ranks = windows.split(addresses)
+        if (is_absent := ranks >= self._layout.cluster_blocks).any():
+            what = (
+                f"{lanes.describe(int(is_absent.argmax()))} reaches into a block whose rank is "
+                f"{ranks[is_absent][0]}{' or more' * int(ranks[is_absent][0] == windows.MOST_BLOCKS)}, "
+                f"but ranks in its cluster end at {self._layout.cluster_blocks - 1}"
+            )
+            advice = "A rank counts within the cluster, whose size __cluster_dims__ sets. It is not blockIdx."
+            raise self._report.fault("Out-of-bounds access", site.line, what, advice)
+        return addresses, lanes.blocks + (ranks - lanes.ranks) * (ranks >= 0)
+
+    def _access(
+        self, site: Site, lanes: Lanes, region: Region, addresses: Array, owners: Array | None = None
+    ) -> Access:
         size = site.size
         rows = (addresses - region.origin) >> (size.bit_length() - 1)
         if region.space is Space.SHARED and self._layout.blocks > 1:
-            rows = rows + lanes.blocks * (region.extent // size)
+            rows = rows + (lanes.blocks if owners is None else owners) * (region.extent // size)
         elif region.space is Space.LOCAL:
             rows = rows + lanes.ids * (region.extent // size)
-        return Access(site, lanes, region, addresses, rows)
+        return Access(site, lanes, region, addresses, rows, is_remote=owners is not None)
 
     def _table(self, access: Access) -> Array:
         return self._bytes(access.region).view(access.site.dtype).reshape(-1, access.site.count)

@@ -128,10 +128,18 @@ class Access:
     region: Region
     addresses: Array
     rows: Array
+    is_remote: bool = False  # whether some reach into another block of their cluster
+
+    @property
+    def owners(self) -> Array:
+        """The block of the batch whose shared memory each thread uses."""
+        return self.rows * self.site.size // self.region.extent
 
     def address(self, index: int) -> int:
         return int(self.addresses[index % len(self.addresses)])
 
     def where(self, chosen: Array) -> "Access":
         lanes = self.lanes.where(chosen)
-        return Access(self.site, lanes, self.region, self.addresses[chosen], self.rows[chosen])
+        return Access(
+            self.site, lanes, self.region, self.addresses[chosen], self.rows[chosen], self.is_remote
+        )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from gpubook.emulator.ptx.flow import BasicBlock
-from gpubook.emulator.ptx.syntax import Function, Instruction, registers_in, symbols_in
+from gpubook.emulator.ptx.syntax import Function, Group, Instruction, registers_in, symbols_in
 
 _LOADS = ("ld", "ldu", "atom", "ldmatrix", "tex", "tld4", "suld")
 _STORES = ("st", "atom", "red", "sust")
@@ -64,9 +64,26 @@ def deciding_registers(function: Function) -> set[int]:
 def parameters_stored_through(kernel: Function) -> set[str]:
     """The pointer parameters that the kernel may write through. Reads through the rest cannot race."""
     stores = [i for i in kernel.instructions if i.opcode in _STORES or "store" in i.modifiers]
+    stores += [instruction for instruction in kernel.instructions if "bulk_group" in instruction.modifiers]
     sources = _sources(kernel, (register for store in stores for register in store.reads))
     feeding = [instruction for instruction in kernel.instructions if instruction.writes & sources]
     return {name for instruction in feeding for name in symbols_in(*instruction.operands)}
+
+
+def accumulators(function: Function) -> set[int]:
+    """The registers in the lists of a `wgmma`, and all that copies connect with them."""
+    lists = (
+        o for i in function.instructions if i.opcode == "wgmma" for o in i.operands if isinstance(o, Group)
+    )
+    found = list(registers_in(*lists))
+    copies: dict[int, set[int]] = defaultdict(set)
+    for instruction in function.instructions if found else ():
+        if instruction.opcode == "mov" and len(pair := instruction.reads | instruction.writes) == 2:
+            for register in pair:
+                copies[register] |= pair
+    for register in found:  # grows as it goes
+        found += copies.pop(register, ())
+    return set(found)
 
 
 def _sources(function: Function, registers: Iterable[int]) -> set[int]:

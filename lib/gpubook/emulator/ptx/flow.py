@@ -23,7 +23,12 @@ WAITING = {
     "wmma",
     "ldmatrix",
     "movmatrix",
+    "stmatrix",
+    "wgmma",
+    "setmaxnreg",
+    "elect",
 }
+_POLLING = {"test_wait", "try_wait"}  # and so they may at these forms of `mbarrier`
 _LEAVING = {"ret", "exit", "trap"}
 _WORK = ("st", "atom", "red", "sust")
 _DRIVERS = {"vprintf", "__assertfail"}
@@ -85,7 +90,7 @@ def _cut(function: Function) -> BasicBlock:
             table = function.jump_tables[symbols_in(*statement.operands)[0]]
             block.successors = [labelled[label] for label in table]
         elif opcode not in _LEAVING:
-            if not guard and opcode not in WAITING:
+            if not guard and opcode not in WAITING and _POLLING.isdisjoint(statement.modifiers):
                 continue
             block.successors = [after]
         block = after

@@ -123,6 +123,8 @@ class _FunctionParser:
         self._function = Function(name, _parameters(parameters), _parameters(results))
         if bounds := re.search(r"\.(?:max|req)ntid([\d\s,]+)", attributes):
             self._function.most_threads = math.prod(map(int, bounds[1].split(",")))
+        if cluster := re.search(r"\.reqnctapercluster([\d\s,]+)", attributes):
+            self._function.cluster = tuple(map(int, cluster[1].split(",")))
         for variable in self._function.parameters + self._function.results:
             self._function.variables[variable.name] = variable
         self._lines = lines

@@ -105,7 +105,8 @@ class Instruction:
 
     @functools.cached_property
     def reads(self) -> frozenset[int]:
-        return registers_in(*self.operands[self._has_result :], *filter(None, [self.guard]))
+        first = self._has_result and self.opcode != "wgmma"  # which adds to its result
+        return registers_in(*self.operands[first:], *filter(None, [self.guard]))
 
     @property
     def _has_result(self) -> bool:
@@ -138,6 +139,7 @@ class Function:
     parameters: list[Variable]
     results: list[Variable]
     most_threads: int | None = None
+    cluster: tuple[int, ...] = ()
     body: list[Instruction | str] = field(default_factory=list)
     variables: dict[str, Variable] = field(default_factory=dict)
     jump_tables: dict[str, list[str]] = field(default_factory=dict)
