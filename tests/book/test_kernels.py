@@ -38,7 +38,7 @@ def test_a_file_compiles(name):
 def test_a_file_is_right_at_ragged_sizes(name, monkeypatch):
     needs, gpu = architecture.declared((KERNELS / name).read_text()), device.current()
     assert name in topic(name)["RUNS"]
-    if architecture.satisfies(architecture.EMULATED, needs):
+    if architecture.is_emulated(needs):
         monkeypatch.setenv("GPUBOOK_MODE", "replay")
     elif not (gpu and architecture.satisfies(gpu.arch, needs)):
         pytest.skip(f"needs an {needs} GPU")

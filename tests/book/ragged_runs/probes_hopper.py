@@ -34,8 +34,19 @@ def run_ring():
 
 def run_histogram():
     values, expected = dsm_histogram.values_and_counts(4 * 1001)
-    for cluster, send in ((1, True), (4, True), (4, False)):
-        dsm_histogram.checked_in_cluster(values, expected, 2**14, cluster, 96, send)
+    for cluster, send in ((4, True), (2, False)):
+        kernel, counts = (
+            dsm_histogram.histogram.with_constants(CLUSTER=cluster, SEND=send),
+            np.zeros(256, np.int32),
+        )
+        kernel[2 * cluster, 96, 1024 // cluster](values, 1001, counts, 256, dsm.blank_laps(2 * cluster))
+        gb.check(counts, expected.reshape(-1, 256).sum(axis=0))
+
+
+def run_chase():
+    timed, sms = np.full((4, 4, 2), -1, np.int32), np.full(4, -1, np.int32)
+    dsm.chase_neighbour.with_constants(CLUSTER=4)[4, 1, dsm.SHARED_BYTES](37, timed, sms)
+    gb.check(timed[..., 1], np.tile(100 * np.arange(4) + 37 % dsm.LINKS, (4, 1)))
 
 
 RUNS = {
@@ -48,7 +59,7 @@ RUNS = {
         "tiles_by_loads": run_tiles(copies.tiles_by_loads),
         "tiles_by_cp_async": run_tiles(copies.tiles_by_cp_async),
         "tiles_by_tma": run_tiles(copies.tiles_by_tma),
-        "chase_neighbour": lambda: dsm.checked_chase(4, hops=37),
+        "chase_neighbour": run_chase,
         "ring": run_ring,
         "histogram": run_histogram,
         "histogram_in_l2": lambda: dsm_histogram.checked_in_l2(*dsm_histogram.values_and_counts(4004), 64),

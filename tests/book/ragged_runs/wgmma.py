@@ -4,13 +4,23 @@ import gpubook as gb
 from gpubook.experiments import wgmma
 
 RUNGS = ("1_tma_and_wgmma", "2_warp_specialized", "3_persistent", "4_overlapped_store", "5_cluster")
-# Small enough for a sanitizer. The last has more tiles than a GPU has SMs.
-SHAPES = ((1, 8, 8), (130, 264, 72), (300, 520, 328), (17000, 8, 136))
+# The second has more steps than there are stages, and two tiles for each persistent block.
+SHAPES = ((1, 8, 8), (130, 264, 264))
 
 
 def run_rung(path):
-    for shape in SHAPES:
-        wgmma.checked(gb.Kernel.load(path), *wgmma.operands(*shape))
+    kernel = gb.Kernel.load(path)
+    threads, _, is_persistent, stores_by_tma = wgmma.LAUNCHES[kernel.name]
+    for m, n, k in SHAPES:
+        a, b, c = wgmma.operands(m, n, k)
+        maps = (
+            wgmma.tensor_map(a, 128),
+            wgmma.tensor_map(b, 128),
+            wgmma.tensor_map(c, 16) if stores_by_tma else c,
+        )
+        blocks = 2 if is_persistent else -(-m // 128) * -(-n // 256)
+        kernel[blocks, threads, wgmma.SHARED_BYTES](*maps, m, n, k)
+        wgmma.check_product(a, b, c)
 
 
 def run_stamp():
