@@ -13,6 +13,8 @@ import argparse
 import contextlib
 import csv
 import datetime
+import functools
+import multiprocessing
 import os
 import re
 import signal
@@ -20,7 +22,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +88,11 @@ def main() -> None:
 def record_part(part: str, deadline: float) -> None:
     gpu = device.require("Recording the emulator's expected values")
     outputs = launch(PARTS[part], deadline)
+    # After one kernel has failed, so does every launch in its process.
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        missing = [case.name for case in PARTS[part] if case.name not in outputs]
+        for found in pool.map(functools.partial(launch_alone, part, deadline), missing):
+            outputs |= found
     expected.write(expected.FOLDER / part, provenance(gpu), outputs)
     print(f"{gpu.name}: {len(outputs)} of {len(PARTS[part])} outputs.")
 
@@ -103,6 +110,10 @@ def triton_cases() -> dict[str, Case]:
     from hardware_suite.triton_cases import TRITON
 
     return {case.name: case for case in TRITON}
+
+
+def launch_alone(part: str, deadline: float, name: str) -> dict[str, Any]:
+    return launch([case for case in PARTS[part] if case.name == name], deadline)
 
 
 def provenance(gpu: device.Device) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import gpubook as gb
+from gpubook.compiler.tensor_maps import TensorMap
 
 KERNELS = Path(__file__).parent / "kernels"
 
@@ -41,8 +42,9 @@ class Case:
 
 
 def arrays(arguments):
-    """The same, with its array in place of each surface."""
-    return [value.texels if isinstance(value, gb.Surface) else value for value in arguments]
+    """The same, with its array in place of each surface. A tensor map holds an address, and is left out."""
+    values = (None if isinstance(value, TensorMap) else value for value in arguments)
+    return [value.texels if isinstance(value, gb.Surface) else value for value in values]
 
 
 @functools.cache
