@@ -24,6 +24,7 @@ TIERS = {
         "compiler/test_clang",
         "compiler/test_control",
         "compiler/test_lowering",
+        "compiler/test_whole_files",
         "emulator/test_correct_idioms",
         "emulator/test_grid_sync",
         "emulator/test_hardware",
@@ -33,6 +34,7 @@ TIERS = {
         "emulator/test_with_clang",
         "test_other_machines",
         "test_set_up",
+        "test_structs",
         "triton_front_end/",
     ),
 }

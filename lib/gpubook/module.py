@@ -34,7 +34,7 @@ class Module:
         self._loaded: Build | None = None
         self._known: dict[str, tuple[Variable, CudaProgram]] = {}
         self._builds: dict[tuple[str, str | None], Build] = {}
-        self._instances: tuple[str, ...] = ()
+        self._instances: dict[Source, tuple[str, ...]] = {}
         self._filled: set[str] = set()
         self._given: dict[str, bytes] = {}  # by Python, outside any measurement
 
@@ -56,17 +56,16 @@ class Module:
         """Machine code whose variables hold the latest values."""
         build = self._checked(program, arch)
         if self._known:
-            if "<" in program.name and program.name not in self._instances:
-                self._instances += (program.name,)
-            if self._instances:
-                build = replace(
-                    build, cubin=compile_source(program.source, build.arch, *self._instances).cubin
-                )
+            source = program.device_source
+            if program.instance and program.instance not in self._instances.get(source, ()):
+                self._instances[source] = (*self._instances.get(source, ()), program.instance)
+            if instances := self._instances.get(source):
+                build = replace(build, cubin=compile_source(source, build.arch, *instances).cubin)
             self._move_to(build)
         return build
 
     def declared(self, program: CudaProgram, arch: str | None = None) -> list[Variable]:
-        found = variables.variables(program.source, program.build(arch))
+        found = variables.variables(program.device_source, program.build(arch))
         self._known |= {variable.symbol: (variable, program) for variable in found}
         return found
 

@@ -168,14 +168,13 @@ def test_an_error_has_its_line_and_column():
     ("preamble", "expression", "words"),
     [
         ("", "half(1)", "`half` needs `#include <cuda_fp16.h>`"),
-        ("constexpr float f() { return 1; }", "f()", "Mark a function `__device__`"),
+        ("float f() { return 1; }", "f()", "Mark a function `__device__`"),
         ("int g;", "g", "only if that is `constexpr`"),
         ("", "max(*out, 0)", "Give its arguments one type"),
         ("#include <cuda_fp16.h>", "half(1) * 2.0f", "Convert one side"),
         ("", "atomicMax(out, 1.0f)", "Only atomicAdd and atomicExch take floats"),
         ("", "threadIdx.w", "the members x, y and z"),
         ("", "__syncthread()", "undeclared identifier '__syncthread'"),
-        ("int main() { cudaFree(0); }", "1", "Python does the work of `main`"),
         (
             "#include <mma.h>\nusing namespace nvcuda::wmma;",
             "fragment<accumulator, 8, 8, 8, float>().x[0]",
@@ -192,7 +191,7 @@ def test_mistakes_get_advice(preamble, expression, words):
 @pytest.mark.parametrize(
     ("preamble", "expression", "options", "words"),
     [
-        ("#include <cub/cub.cuh>", "1", "", "lack <cub/cub.cuh>"),
+        ("#include <cub/cub.cuh>", "cub::LaneId()", "", "lack <cub/cub.cuh>"),
         ("", "j0f(1)", "", "lack `j0f`"),
         (
             "#include <cooperative_groups.h>",
@@ -230,8 +229,6 @@ def test_clang_sees_no_file_that_it_was_not_handed(tmp_path, text):
 @pytest.mark.parametrize(
     ("expression", "words"),
     [
-        ("tex2D<float4>(0, 1, 1).x", "tex.2d"),
-        ("(surf2Dwrite(1.0f, 0, 4, 4), 1)", "sust"),
         ("(size_t)malloc(4)", "malloc"),
     ],
 )

@@ -94,7 +94,6 @@ def test_templates_and_several_kernels_are_picked_by_name():
             "\ufeff#include <math.h>\r\n\r\n__global__ void k() {\r\n  x = 1;\r\n}",
             'line 4: error: identifier "x"',
         ),
-        (PLAIN + "int main() { return 0; }", "Python does the work of `main`"),
         ("__device__ int f() { return 1; }", "holds no kernel"),
         ("vector_add.cu", r"Kernel\.load"),
         ("\0\1\2", "binary data"),

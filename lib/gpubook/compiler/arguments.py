@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gpubook.compiler import tensor_maps, textures
-from gpubook.compiler.buffers import Argument, Value, as_buffer
+from gpubook.compiler import structs, tensor_maps, textures
+from gpubook.compiler.buffers import Argument, Buffer, Value, as_buffer
 from gpubook.compiler.number_types import stood_in_for
 from gpubook.compiler.program import Parameter
 from gpubook.compiler.small_floats import narrow
@@ -48,7 +48,7 @@ def _refuse(parameter: Parameter, why: str) -> LaunchError:
 def _pointer(parameter: Parameter, value: object) -> Argument:
     if value is None:
         return Value(parameter.name, bytes(8))
-    buffer = as_buffer(parameter.name, value, written=not parameter.is_const)
+    buffer = as_buffer(parameter.name, value, written=not parameter.is_const, strided=parameter.takes_strides)
     if buffer is None:
         raise _refuse(parameter, f"was given a {type(value).__name__}. Pass a NumPy, CuPy or PyTorch array.")
     if parameter.dtype is None:
@@ -99,6 +99,8 @@ def _by_value(parameter: Parameter, value: object) -> Value:
     dtype = parameter.dtype
     if dtype is None:
         is_record = isinstance(value, np.void | np.ndarray) and value.dtype.names and value.size == 1
+        if not is_record and (members := parameter.struct()) is not None:
+            return _struct(parameter, members, value)
         data = np.asarray(value).tobytes() if is_record else b""
         if len(data) != parameter.item_bytes:
             raise _refuse(parameter, f"a struct needs one NumPy record of {parameter.item_bytes} bytes.")
@@ -111,6 +113,17 @@ def _by_value(parameter: Parameter, value: object) -> Value:
     if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (count,):
         raise _refuse(parameter, f"was not given {count} numbers.")
     return Value(parameter.name, b"".join(_number(parameter, dtype, item) for item in value))
+
+
+def _struct(parameter: Parameter, members: np.dtype[Any], value: object) -> Value:
+    data, arrays = bytearray(parameter.item_bytes), []
+    for offset, member, given in structs.leaves(parameter.name, members, value):
+        if isinstance(bound := bind_one(member, given), Buffer):
+            arrays.append((offset, bound))
+        else:
+            data[offset : offset + len(bound.data)] = bound.data
+            arrays += [(offset + at, buffer) for at, buffer in bound.arrays]
+    return Value(parameter.name, bytes(data), tuple(arrays))
 
 
 def _number(parameter: Parameter, dtype: np.dtype[Any], value: Any) -> bytes:

@@ -18,7 +18,7 @@ _ARRAY, _PARAMETER, _MEMBER, _POINTER, _BASE_CLASS, _FUNCTION, _VARIABLE = 1, 5,
 _RECORDS, _ADDRESSES, _ENUM, _NUMBER = (2, 19, 23), (_POINTER, 16, 66), 4, 36
 _LOCATION, _NAME, _SIZE, _BITS, _UPPER_BOUND, _ORIGIN, _COUNT, _OFFSET = 2, 3, 11, 13, 47, 49, 55, 56
 _FILE, _LINE, _ENCODING, _SPECIFICATION, _TYPE, _START, _SYMBOL = 58, 59, 62, 71, 73, 17, 0x2007
-_INLINED, _END, _CALL_FILE, _CALL_LINE = 29, 18, 88, 89
+_INLINED, _END, _CALL_FILE, _CALL_LINE, _CONST = 29, 18, 88, 89, 38
 _KINDS = {2: "b", 4: "f", 5: "i", 6: "i"}
 
 # Starts the name of a pointer that is there only to show the type of a shared variable.
@@ -120,6 +120,12 @@ def _inherited(entry: Entry | None, attribute: int) -> Any:
     return entry.attributes[attribute] if entry else None
 
 
+def _is_const(entry: Entry | None) -> bool:
+    while entry and entry.tag not in (_CONST, _ENUM, *_ADDRESSES, *_RECORDS):
+        entry = entry.attributes.get(_TYPE)
+    return entry is not None and entry.tag == _CONST
+
+
 class _Types(dict[Entry | None, np.dtype[Any]]):
     """NumPy's form of each C++ type. One that it cannot express becomes plain bytes."""
 
@@ -136,7 +142,10 @@ class _Types(dict[Entry | None, np.dtype[Any]]):
         attributes = entry.attributes
         size = attributes.get(_SIZE, 0)
         if entry.tag in _ADDRESSES:
-            return np.dtype(np.uint64)
+            target = attributes.get(_TYPE)  # it may be a struct that is being converted, so that waits
+            return np.dtype(
+                np.uint64, metadata={"pointee": lambda: self[target], "is_const": _is_const(target)}
+            )
         if entry.tag in (_NUMBER, _ENUM):
             kind = "i" if entry.tag == _ENUM else _KINDS.get(attributes.get(_ENCODING, 0), "u")
             return np.dtype(f"{kind if size in (1, 2, 4, 8) else 'V'}{size}")

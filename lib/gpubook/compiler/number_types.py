@@ -8,10 +8,12 @@ import numpy as np
 
 from gpubook.compiler import small_floats
 
-# CUDA's own names for them.
+# CUDA's and PyTorch's own names for them.
 LIBRARY_NUMBERS = {
     "__half": "float16",
     "__nv_bfloat16": "bfloat16",
+    "c10::Half": "float16",
+    "c10::BFloat16": "bfloat16",
     "__nv_fp8_e4m3": "float8_e4m3fn",
     "__nv_fp8_e5m2": "float8_e5m2",
 }

@@ -6,9 +6,10 @@ import re
 import sys
 from collections.abc import Sequence
 
-from gpubook.compiler import confinement, includes, standard_headers, toolkit
+from gpubook.compiler import advice, confinement, includes, standard_headers, toolkit
 from gpubook.compiler.program import Compiled
 from gpubook.compiler.source import Source
+from gpubook.compiler.text import without_comments
 from gpubook.errors import CompileError
 
 _MOST_LOG_LINES = 24
@@ -88,6 +89,6 @@ def _explain(log: str, source: Source) -> str:
     lines = text.splitlines()
     if len(lines) > _MOST_LOG_LINES:
         lines = [*lines[:_MOST_LOG_LINES], "... and more. Later errors often follow from the first."]
-    if "without execution space annotations" in text or "host functions are not allowed" in text.lower():
-        lines.append("Give only kernels and __device__ functions: Python does the work of `main`.")
+    names = sorted(advice.unknown_names(text))
+    lines += advice.headers_to_include(names, without_comments(source.text)).values()
     return "\n".join([f"{source.filename} does not compile.", *lines])

@@ -1,7 +1,7 @@
 """What every front end makes of a kernel, and all that the rest of the library knows of one."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -43,7 +43,10 @@ class Build:
 
 @dataclass(frozen=True)
 class Parameter:
-    """`dtype` is the number type of the value, its components or what it points to; None for a struct."""
+    """`dtype` is the number type of the value, its components or what it points to; None for a struct.
+
+    `struct` gives the members of one that is passed by value, if they are known.
+    """
 
     name: str
     c_type: str
@@ -51,6 +54,8 @@ class Parameter:
     item_bytes: int
     is_pointer: bool
     is_const: bool
+    struct: Callable[[], np.dtype[Any] | None] = field(default=lambda: None, compare=False, repr=False)
+    takes_strides: bool = False
 
     def __str__(self) -> str:
         return f"{self.c_type} {self.name}"

@@ -53,9 +53,14 @@ def clean(text: str) -> str:
     return _PASTED.sub(plain, re.sub(r"\r\n?", "\n", text).rstrip("\x1a"))
 
 
+def blank(text: str) -> str:
+    """Spaces in place of all but the ends of lines."""
+    return re.sub(r"[^\n]", " ", text)
+
+
 def without_comments(text: str) -> str:
     """The text with comments blanked out, so that positions in it stay valid."""
-    return _COMMENT_OR_LITERAL.sub(lambda m: re.sub(r"[^\n]", " ", m[0]) if m["comment"] else m[0], text)
+    return _COMMENT_OR_LITERAL.sub(lambda m: blank(m[0]) if m["comment"] else m[0], text)
 
 
 def only_code(text: str) -> str:

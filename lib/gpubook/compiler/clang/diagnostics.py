@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpubook.compiler import includes
+from gpubook.compiler.advice import headers_to_include
 from gpubook.compiler.clang import headers
 from gpubook.compiler.confinement import REFUSAL, Refused
 from gpubook.compiler.source import Source
@@ -23,20 +24,6 @@ _UNKNOWN_MEMBER = re.compile(
     r"named '(\w+)' in (?:namespace )?'((?:cooperative_groups|cuda)\b[\w:]*|nvcuda::wmma(?='))"
 )
 _NOT_FOUND = re.compile(r"'(.+)' file not found")
-_HEADER_OF = {
-    r"(?:__|make_)?half2?|__(?:float|hal)\w*2(?:half|float)\w*|__h(?:add|sub|mul|fma)2?": "cuda_fp16.h",
-    r"\w*bfloat16\w*": "cuda_bf16.h",
-    r"__nv_fp8\w+": "cuda_fp8.h",
-    r"nvcuda|wmma": "mma.h",
-    r"cooperative_groups": "cooperative_groups.h",
-    r"__pipeline_(?:memcpy_async|commit|wait_prior)": "cuda_pipeline.h",
-    r"(?:FLT|DBL)_(?:MAX|MIN|EPSILON)": "float.h",
-    r"U?(?:INT|LONG|LLONG)_(?:MAX|MIN)": "limits.h",
-    r"M_(?:PI|E|LN2|SQRT2)|HUGE_VALF?": "math.h",
-    r"cooperative_groups::(?:reduce|plus|less|greater)": "cooperative_groups/reduce.h",
-    r"cooperative_groups::(?:in|ex)clusive_scan": "cooperative_groups/scan.h",
-    r"cooperative_groups::(?:memcpy_async|wait)": "cooperative_groups/memcpy_async.h",
-}
 _ADVICE = {
     r"(?:call|reference) to __host__ function": "Mark a function `__device__` for a kernel to call it.",
     r"reference to __host__ variable": "A kernel can use a variable outside it only if that is `constexpr`, "
@@ -53,7 +40,6 @@ _ADVICE = {
     r"no (?:member named '\w+' in|setter defined for property) .*(?:__gb_|'[xyz]')": "threadIdx, blockIdx, "
     "blockDim and gridDim have the members x, y and z, which can only be read.",
 }
-_ONLY_KERNELS = "Give only kernels and __device__ functions: Python does the work of `main`."
 
 
 class _Message(NamedTuple):
@@ -85,8 +71,8 @@ def explain(log: str, source: Source) -> CompileError:
         advice += [words for sign, words in _ADVICE.items() if re.search(sign, said)]
     code = without_comments(source.text)
     unknown = [name for error, *_ in errors if (name := _unknown_name(error.text))]
-    to_include = {name: header for name in unknown if (header := _header_to_include(name, code))}
-    advice += [f"`{name}` needs `#include <{header}>`." for name, header in to_include.items()]
+    to_include = headers_to_include(unknown, code)
+    advice += to_include.values()
     lacking = [f"`{name}`" for name in unknown if name not in to_include and _may_be_cudas(name)]
     lacking += [f"<{name}>" for name in _NOT_FOUND.findall(log) if headers.is_cudas_header(name)]
     if lacking:
@@ -94,8 +80,6 @@ def explain(log: str, source: Source) -> CompileError:
             f"Clang stands in for NVIDIA's compiler here, and the book's headers for it lack "
             f"{', '.join(dict.fromkeys(lacking))}. If CUDA has that, use NVRTC, on Linux or Colab."
         )
-    if re.search(r"\bmain\s*\(|<<<|\bcuda(?:Malloc|Memcpy|Free)", code):
-        advice.append(_ONLY_KERNELS)
     is_refused = lacking or REFUSAL in log or "Clang's headers lack" in log
     explained = (Refused if is_refused else CompileError)("\n".join([*lines, *dict.fromkeys(advice)]))
     explained.marks = tuple(marks)
@@ -142,11 +126,6 @@ def _unknown_name(text: str) -> str | None:
         return f"{member[2]}::{member[1]}"
     found = _UNKNOWN.search(text)
     return found[1] if found else None
-
-
-def _header_to_include(name: str, code: str) -> str | None:
-    fitting = (header for names, header in _HEADER_OF.items() if re.fullmatch(names, name))
-    return next((header for header in fitting if header not in code), None)
 
 
 def _may_be_cudas(name: str) -> bool:

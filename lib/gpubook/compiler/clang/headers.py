@@ -23,7 +23,7 @@ _LIBRARY_NAME = re.compile(
 )
 # Parts of the headers, and words of which a source that needs the part has one.
 PARTS = {
-    "ATOMICS": r"atomic|cuda/",
+    "ATOMICS": r"atomic|cuda/|gpubook_torch",
     "SCOPED_ATOMICS": r"atomic\w+_(?:block|system)",
     "WARP": r"_sync\b|__syncthreads_|cooperative_groups|cuda/",
     "SIMD": r"\b__v",
@@ -33,7 +33,7 @@ PARTS = {
     r"|erf|r?norm(?:cdf|[34]d)|[lt]gamma|fmod|fdim|remainder|nextafter|(?:ld|fr)exp|scalbn|modf"
     r"|ll?r(?:int|ound))"
     # The standard headers put all of these in `std`.
-    r"|[<\"](?:c?(?:assert|float|limits|math|std\w+|string|algorithm)|gpubook_standard)\b|cuda_fp8",
+    r"|[<\"](?:c?(?:assert|float|limits|math|std\w+|string|algorithm)|gpubook_(?:standard|implicit))\b|cuda_fp8",
     "SMALL_AND_INTEGERS": r"(?:short|int|ll)2(?:half|bfloat)|(?:half|bfloat16)2u?(?:short|int|ll)",
     "SMALL_RELATIONS": r"\b__h(?:eq|ne|[lg][te])u?2",
     "SMALL_MATH": r"\bh2?(?:exp|log|sin|cos|tanh|r?sqrt|rcp|floor|ceil|trunc|rint)",

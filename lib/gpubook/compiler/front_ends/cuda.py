@@ -6,13 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import FunctionType
+from typing import Any
 
-from gpubook.compiler import architecture, arguments, choice, nvrtc, signature
+import numpy as np
+
+from gpubook.compiler import architecture, arguments, choice, nvrtc, signature, whole_file
 from gpubook.compiler.buffers import Argument
 from gpubook.compiler.clang import build as clang
+from gpubook.compiler.declarations import declarations
 from gpubook.compiler.program import Build, Compiled, Parameter
 from gpubook.compiler.source import Source
-from gpubook.compiler.text import read_text, without_comments
+from gpubook.compiler.text import read_text
 from gpubook.compiler.unoptimized import compile_unoptimized
 from gpubook.errors import CompileError
 from gpubook.paths import KERNELS
@@ -41,6 +45,8 @@ def _in_file(file: Path, name: str | None, options: tuple[str, ...]) -> "CudaPro
 
 
 class CudaProgram:
+    """`source` is as its author wrote it, and may be a whole program."""
+
     language = "cuda"
 
     def __init__(self, source: Source, name: str | None) -> None:
@@ -50,11 +56,22 @@ class CudaProgram:
         self._builds: dict[str | None, Build] = {}
 
     @functools.cached_property
+    def device_source(self) -> Source:
+        """What is compiled."""
+        return _device_source(self.source, self.instance or self.requested_name, choice.is_clang())
+
+    @functools.cached_property
+    def instance(self) -> str | None:
+        """The full name of the kernel, if it is an instance of a template."""
+        wanted = self.requested_name
+        return whole_file.qualified(self.source, wanted) if wanted and "<" in wanted else None
+
+    @functools.cached_property
     def name(self) -> str:
         wanted = self.requested_name
         if wanted and "<" in wanted:
             return wanted
-        names = kernel_names(self.source)
+        names = _kernel_names(self.device_source)
         matches = [name for name in names if wanted in (None, name, name.split("::")[-1])]
         if len(matches) == 1:
             return matches[0]
@@ -63,7 +80,10 @@ class CudaProgram:
     @functools.cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         self.build(None)  # so that errors come from the reader's own text, not from the probe after it
-        return signature.parameters(self.source, _virtual_target(self.source), self.name)
+        found = signature.parameters(
+            self.device_source, _virtual_target(self.source), self.instance or self.name
+        )
+        return tuple(replace(p, struct=functools.partial(self._struct, i)) for i, p in enumerate(found))
 
     @functools.cached_property
     def constants(self) -> Mapping[str, int]:
@@ -86,41 +106,50 @@ class CudaProgram:
     def with_constants(self, values: Mapping[str, object]) -> "CudaProgram":
         return CudaProgram(self.source.with_constants(values), self.requested_name)
 
-    @property
-    def _instance(self) -> str | None:
-        return self.name if "<" in self.name else None
-
     @functools.cached_property
     def _unoptimized(self) -> Build | None:
         build = self.build(None)
         if choice.is_clang():
-            compiled: Compiled | None = clang.compile_literal(self.source, build.arch, self._instance)
+            compiled: Compiled | None = clang.compile_literal(self.device_source, build.arch, self.instance)
         else:
-            compiled = compile_unoptimized(self.source, build.arch, self._instance)
+            compiled = compile_unoptimized(self.device_source, build.arch, self.instance)
         if compiled is None:
             return None
         # The symbol of a static kernel holds a digest of the text, which differs.
         symbols = (s for s in _symbols(compiled.ptx) if demangle(s) == self.name)
         return replace(build, ptx=compiled.ptx, symbol=compiled.symbol or next(symbols))
 
+    def _struct(self, index: int) -> np.dtype[Any] | None:
+        """Only the unoptimized build describes a parameter's members."""
+        build = self._unoptimized
+        own = declarations(build.ptx, build.filename).in_function.get(build.symbol, []) if build else []
+        parameter = self.parameters[index]
+        named = [d for d in own if d.is_parameter and d.name == parameter.name]
+        described = named or [d for d in own if d.is_parameter][index:]
+        return next((d.dtype for d in described[:1] if d.dtype.itemsize == parameter.item_bytes), None)
+
     def _compile(self, arch: str | None) -> Build:
-        target = architecture.target(arch, self.needs) if arch else _virtual_target(self.source)
-        compiled = compile_source(self.source, target, self._instance)
-        symbol = compiled.symbol or next(s for s in _symbols(compiled.ptx) if demangle(s) == self.name)
+        name, target = (
+            self.name,
+            architecture.target(arch, self.needs) if arch else _virtual_target(self.source),
+        )
+        compiled = compile_source(self.device_source, target, self.instance)
+        symbol = compiled.symbol or next(s for s in _symbols(compiled.ptx) if demangle(s) == name)
         filename, text = self.source.filename, self.source.text
-        return Build(self.name, symbol, target, compiled.ptx, compiled.cubin, compiled.log, filename, text)
+        return Build(name, symbol, target, compiled.ptx, compiled.cubin, compiled.log, filename, text)
 
     def _why_no_kernel(self, names: list[str], matches: list[str]) -> str:
         if matches:
             return (
                 f"holds several kernels: {', '.join(matches)}. Pick one with name=, and do not overload it."
             )
-        template = re.search(
-            r"template\s*<[^;{}]*__global__[^;{}]*?(\w+)\s*\((?:[^()]|\([^()]*\))*\)\s*\{",
-            without_comments(self.source.text),
-        )
-        if template and self.requested_name in (None, template[1]):
-            return f'holds a template. Name one instance of it, as in name="{template[1]}<...>".'
+        templates = whole_file.templates(self.source)
+        for name, instances in templates.items():
+            if name == (self.requested_name or name).split("::")[-1]:
+                kind = "a template" if len(templates) == 1 else f"templates ({', '.join(templates)})"
+                uses = f" Its own code uses {', '.join(instances[:8])}." * bool(instances)
+                return f'holds {kind}. Name one instance, as in name="{name}<...>".{uses}'
+        names = [*names, *(f"{name}<...>" for name in templates)]
         if names:
             return f"has no kernel called {self.requested_name}. It has: {', '.join(names)}."
         return "holds no kernel. A kernel is a function marked `__global__ void`."
@@ -134,6 +163,26 @@ def compile_source(source: Source, arch: str, instance: str | None = None) -> Co
 
 def kernel_names(source: Source) -> list[str]:
     """The kernels in a source, apart from templates."""
+    return _kernel_names(_device_source(source, None, choice.is_clang()))
+
+
+@functools.lru_cache(maxsize=512)
+def _device_source(source: Source, kernel: str | None, is_clang: bool) -> Source:
+    if source.is_confined:  # it has been screened, so it must not change
+        return source
+    arch, instance = _virtual_target(source), kernel if "<" in (kernel or "") else None
+
+    def compile_(part: Source) -> None:
+        if (
+            instance and not is_clang
+        ):  # NVRTC crashes on an instance of a template whose parameters have errors
+            compile_source(part, arch)
+        compile_source(part, arch, instance)
+
+    return whole_file.for_device(source, kernel, compile_)
+
+
+def _kernel_names(source: Source) -> list[str]:
     names = map(demangle, _symbols(compile_source(source, _virtual_target(source)).ptx))
     return [name for name in names if name]
 

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gpubook.compiler.confinement import REFUSAL, confined
+from gpubook.compiler import whole_file
+from gpubook.compiler.confinement import confined
 from gpubook.compiler.front_ends.cuda import CudaProgram
+from gpubook.compiler.host_headers import DeviceFiles
 from gpubook.compiler.text import clean, without_comments
 from gpubook.course.sandbox.job import Job
 from gpubook.course.sandbox.program import ConfinedProgram
 from gpubook.course.submission import own_files, statements
 from gpubook.course.submission.cells import EXPRESSION, Cell
-from gpubook.course.submission.host_code import without_host_code
 from gpubook.errors import CompileError
 from gpubook.kernel import Kernel
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.M)
-_MAY_BE_HOST_CODE = re.compile(rf'JIT mode|the work of `main`|"std" has no member|{re.escape(REFUSAL)}')
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,23 +98,27 @@ class Definition:
 
     def _cuda_program(self) -> CudaProgram:
         texts = {"": clean(self.cell.text), **self._headers}
-        try:
-            return self._compiled(texts)
-        except CompileError as error:
-            if not _MAY_BE_HOST_CODE.search(str(error)):
-                raise
-        return self._compiled(without_host_code(texts))
-
-    def _compiled(self, texts: dict[str, str]) -> CudaProgram:
-        def header(asker: str, name: str) -> tuple[str, str] | None:
-            found = self._find(asker, name)
-            return found and (found[0], texts.get(found[0], found[1]))
-
+        # A header is found among the student's files wherever it lies, so -I has nothing to add.
+        options = tuple(
+            w for w in self.cell.words if w.startswith("-") and not w.startswith(("-I", "--include-"))
+        )
+        instance = next((word for word in self.cell.words if word.startswith(f"{self.name}<")), self.name)
         filename = posixpath.basename(self.path)
         filename = filename if re.fullmatch(r"[\w.-]{1,100}\.cu", filename, re.A) else "kernel.cu"
-        # A header is found among the student's files wherever it lies, so -I has nothing to add.
-        options = [w for w in self.cell.words if w.startswith("-") and not w.startswith(("-I", "--include-"))]
-        instance = next((word for word in self.cell.words if word.startswith(f"{self.name}<")), self.name)
-        program = CudaProgram(confined(texts[""], filename, options, header), instance)
-        program.build(None)
-        return program
+
+        def compiled(part: DeviceFiles | None) -> CudaProgram:
+            used = part.texts if part else texts
+
+            def header(asker: str, name: str) -> tuple[str, str] | None:
+                found = self._find(asker, name)
+                return found and (found[0], used.get(found[0], found[1]))
+
+            source = confined(used[""], filename, options, header)
+            program = CudaProgram(whole_file.with_first(source, part.first if part else []), instance)
+            program.build(None)
+            return program
+
+        def is_own(asker: str, target: str) -> bool:
+            return self._find(asker, target[1:-1]) is not None
+
+        return whole_file.first_that_compiles(texts, is_own, options, instance, compiled)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gpubook.compiler.buffers import Argument, Buffer, buffers_in, received
+from gpubook.compiler.buffers import Argument, Buffer, Value, buffers_in, received
 from gpubook.compiler.texture_layout import Layout
 from gpubook.emulator.faults.shadow import Shadow
 from gpubook.emulator.image import Image
@@ -262,7 +262,10 @@ class AddressSpace:
         """Any buffers after the kernel's own arguments are those that it finds by their real addresses."""
         count = len(self._program.entry.parameters)
         pairs = list(zip(self._program.entry.parameters, arguments[:count], strict=True))
-        stored_through = set(buffers_in(a for p, a in pairs if p.name in self._program.stored_through))
+        # A struct is often copied before its pointers are used, and nothing follows them there.
+        stored_through = set(
+            buffers_in(a for p, a in pairs if p.name in self._program.stored_through or isinstance(a, Value))
+        )
         pointers: dict[Buffer, int] = {}
         for group in _overlapping(buffers_in(arguments)):
             region = self._place_buffers(group)

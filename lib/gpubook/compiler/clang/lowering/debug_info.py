@@ -14,7 +14,7 @@ _ARRAY, _PARAMETER, _UNIT, _TYPEDEF, _RANGE, _NUMBER, _FUNCTION, _VARIABLE = 1, 
 _TAGS = {
     **{"array_type": _ARRAY, "class_type": 2, "enumeration_type": 4, "member": 13, "pointer_type": 15},
     **{"reference_type": 16, "structure_type": 19, "union_type": 23, "inheritance": 28},
-    "rvalue_reference_type": 66,
+    **{"rvalue_reference_type": 66, "const_type": 38},
 }
 _LOCATION, _NAME, _SIZE, _BITS, _START, _COUNT, _OFFSET, _FILE, _LINE = 2, 3, 11, 13, 17, 55, 56, 58, 59
 _ENCODING, _TYPE = 62, 73
