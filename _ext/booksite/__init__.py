@@ -18,6 +18,7 @@ from booksite import (
     widgets,
 )
 from booksite.run import codemirror, contents, engine, exercises, panel, playground
+from booksite.run.chapters import panels
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
@@ -40,6 +41,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
         engine,
         exercises,
         panel,
+        panels,
         playground,
     ):
         part.setup(app)

@@ -8,7 +8,7 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,17 +69,21 @@ def _dotted(node: ast.AST) -> list[str]:
     return [node.id] if isinstance(node, ast.Name) else []
 
 
-def _strings_reached(module: Module, statements: Sequence[ast.stmt], seen: set[ast.stmt]) -> Iterator[str]:
+def nodes_reached(module: Module, statements: Sequence[ast.stmt], seen: set[ast.stmt]) -> Iterator[ast.AST]:
     """Those of the statements, and of all that they refer to."""
     for statement in statements:
         if statement in seen:
             continue
         seen.add(statement)
         for node in ast.walk(statement):
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                yield node.value
-            elif (names := _dotted(node)) and (found := module.follow(names)):
-                yield from _strings_reached(found[0], found[1], seen)
+            yield node
+            if (names := _dotted(node)) and (found := module.follow(names)):
+                yield from nodes_reached(found[0], found[1], seen)
+
+
+def files_named(files: KernelFiles, nodes: Iterable[ast.AST]) -> list[str]:
+    strings = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    return list(filter(None, map(files.named, filter(FILE_NAME.fullmatch, strings))))
 
 
 @dataclass(frozen=True)
@@ -143,8 +147,7 @@ def of_page(files: KernelFiles, path: Path) -> Uses:
     stored += [node.arg for node in nodes if isinstance(node, ast.arg)] + list(python.imports)
     stored += [node.name for node in nodes if isinstance(node, ast.FunctionDef)]
 
-    strings = filter(FILE_NAME.fullmatch, _strings_reached(python, statements, set()))
-    run = files.with_headers([*filter(None, map(files.named, strings)), *included])
+    run = files.with_headers([*files_named(files, nodes_reached(python, statements, set())), *included])
     mentioned = [file for name in FILE_NAME.findall(text) if (file := files.named(name, run))]
     reused = {name for name in stored if stored.count(name) > 1}
     # As in `project = kernels["project"]`, where the page's name and the file's mean one thing.

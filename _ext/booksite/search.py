@@ -26,7 +26,7 @@ _HEADING = re.compile(r'<h[1-6]>(.*?)</h[1-6]>|<dt>(.*?)(?=<span class="gb-also"
 _UNREAD = (
     ".headerlink, .linenos, .math, .toctree-wrapper, .gb-run, .gb-buttons, .gb-trail, .gb-facts, "
     ".gb-files-run, .gb-origin, .gb-see, .gb-letters, .gb-signposts, .gb-widget, summary, "
-    ".gb-box-name, .gb-bar, .gb-editor > button, .gb-gallery, .gb-work"
+    ".gb-box-name, .gb-bar, .gb-editor > button, .gb-gallery, .gb-work, .gb-edit, .gb-withheld"
 )
 _PICTURE = re.compile(r"<svg\b.*?</svg>|<img\b[^>]*>", re.DOTALL)
 _LISTING = re.compile(r"<pre\b.*?</pre>", re.DOTALL)

@@ -1,7 +1,8 @@
 """`Kernel`: the one object that a reader uses, over the compiler, the emulator and the GPU."""
 
+import contextlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from gpubook.gpu import device, launcher, relaunch, transfer
 from gpubook.triton_launch import TritonLaunch
 
 _MOST_LAUNCHES_KEPT = 1024
+_tracers: list[dict[str, Trace]] = []
 
 
 class Kernel:
@@ -146,10 +148,25 @@ class Launch:
         with transfer.on_host(program.bind(values)) as arguments:
             build, unoptimized = program.build(None, values), program.unoptimized(values)
             held, geometry = module.for_emulator(program), self._geometry_for(build)
-            return emulator.run(build, geometry, arguments, counted, unoptimized, held, all_faults)
+            counted = counted or bool(_tracers)
+            trace = emulator.run(build, geometry, arguments, counted, unoptimized, held, all_faults)
+        for traces in _tracers:
+            traces.pop(program.name, None)
+            traces[program.name] = trace
+        return trace
 
     def _geometry_for(self, build: Build) -> Geometry:
         return replace(self.geometry, is_cooperative=True) if emulator.syncs_grid(build) else self.geometry
+
+
+@contextlib.contextmanager
+def tracing() -> Iterator[dict[str, Trace]]:
+    """Counts every launch on the emulator, and keeps each kernel's last trace by name, the latest last."""
+    _tracers.append({})
+    try:
+        yield _tracers[-1]
+    finally:
+        _tracers.pop()
 
 
 def _as_tuple(options: Sequence[str]) -> tuple[str, ...]:

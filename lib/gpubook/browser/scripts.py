@@ -13,7 +13,7 @@ import numpy as np
 
 import gpubook as gb
 from gpubook import module, show
-from gpubook.browser import absent, kernel_box, outputs, patience
+from gpubook.browser import absent, chapters, kernel_box, outputs, patience
 from gpubook.browser.kernel_box import Plain, Request
 from gpubook.browser.transcript import MOST_CHARACTERS, Transcript
 from gpubook.compiler.small_floats import narrow
@@ -64,8 +64,8 @@ class _Run:
             shower = ast.Name("__display__", ast.Load())
             last.value = ast.copy_location(ast.Call(shower, [last.value], []), last)
         code = compile(ast.fix_missing_locations(script), FILENAME, "exec", dont_inherit=True)
-        with patience.limited(script, FILENAME, tell):
-            exec(code, names | {"__display__": self.display})
+        with chapters.names(self._request) as more, patience.limited(script, FILENAME, tell):
+            exec(code, more | names | {"__display__": self.display})
         if not self.transcript.outputs:
             done = "It ran to the end, and showed nothing." if script.body else ""
             compiled = f"Compiled {' and '.join(kernels)}. " if kernels else ""
@@ -98,7 +98,7 @@ class _Run:
         self.transcript.outputs.append({"type": "error", "text": message})
 
     def _kernels(self) -> dict[str, Any]:
-        if not without_comments(self._source).strip():
+        if self._request.get("file") or not without_comments(self._source).strip():
             return {}
         try:
             return kernel_box.kernels(self._request)
@@ -109,6 +109,8 @@ class _Run:
 
     def _kernel_marks(self, error: BaseException) -> list[Plain]:
         """Only for the box's own text: a script may also run other kernels."""
+        if (file := self._request.get("file", "")).endswith(".cuh"):
+            return chapters.header_marks(file, error)
         lines = self._source.splitlines()
         quoted = {line.strip() for line in str(error).splitlines()}
         if isinstance(error, CompileError):

@@ -1,6 +1,8 @@
 """CUDA C++ text: reading it, cleaning it, and cutting it into tokens."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from gpubook.errors import CompileError
@@ -27,9 +29,23 @@ _PLAIN = {
     "\u2217": "*",
 }
 
+_edited: dict[Path, str] = {}
+
+
+@contextlib.contextmanager
+def edited(path: Path, text: str) -> Iterator[None]:
+    """Meanwhile the file is read as this text, whether it is loaded or included. Nothing is written."""
+    _edited[path.resolve()] = text
+    try:
+        yield
+    finally:
+        del _edited[path.resolve()]
+
 
 def read_text(path: Path) -> str:
     """A source file's text, however an editor encoded it."""
+    if _edited and path.resolve() in _edited:
+        return _edited[path.resolve()]
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_SOURCE_BYTES + 1)
