@@ -55,12 +55,17 @@ def include_folders() -> tuple[Path, ...]:
     return tuple(dict.fromkeys(folder for folder in candidates if folder.is_dir()))
 
 
+def programs(name: str) -> list[Path]:
+    """Every copy of one of NVIDIA's tools: the wheels', then a toolkit's, then the one on the PATH."""
+    roots = [root for folder in _wheel_folders() for root in sorted(folder.glob("cu1*"), reverse=True)]
+    folders = [*(str(root / "bin") for root in roots + _toolkit_folders()), os.environ.get("PATH", "")]
+    return [Path(found) for folder in folders if (found := shutil.which(name, path=folder))]
+
+
 @functools.cache
 def nvdisasm() -> str:
-    roots = [root for folder in _wheel_folders() for root in sorted(folder.glob("cu1*"), reverse=True)]
-    folders = [str(root / "bin") for root in roots + _toolkit_folders()]
-    if found := shutil.which("nvdisasm", path=os.pathsep.join([*folders, os.environ.get("PATH", "")])):
-        return found
+    if found := programs("nvdisasm"):
+        return str(found[0])
     raise NotInstalled("Showing SASS needs NVIDIA's disassembler: `pip install nvidia-cuda-nvdisasm`.")
 
 

@@ -39,8 +39,7 @@ class Image:
         else:
             preparation.mark_undefined(reached)
         self.functions, self.variables = _used_by(self.entry, self.module)
-        # By name, so that a pointer to a function means the same in every build of the source.
-        self.function_addresses = {f.name: 1 << 32 | zlib.crc32(f.name.encode()) for f in self.functions}
+        self.function_addresses = {f.name: function_address(f.name) for f in self.functions}
         own = reversed(declared.in_function.get(described.symbol, []))
         self.pointees = {d.name: d.pointee for d in own if d.is_parameter and d.pointee is not None}
         self.structs = declared.structs
@@ -54,6 +53,11 @@ class Image:
         self.has_bulk_loads = any("mbarrier::complete_tx::bytes" in i.modifiers for i in instructions)
         self.has_descriptors = any(instruction.opcode == "wgmma" for instruction in instructions)
         self.constants: dict[str, Array] = {}
+
+
+def function_address(name: str) -> int:
+    """By name, so that a pointer to a function means the same in every build of the source."""
+    return 1 << 32 | zlib.crc32(name.encode())
 
 
 def _used_by(kernel: Function, module: Module) -> tuple[list[Function], list[Variable]]:

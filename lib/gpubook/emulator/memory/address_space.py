@@ -84,7 +84,7 @@ class AddressSpace:
         self._backups: dict[Region, Array] = {}
         self.data: dict[Region, Array] = {}
         self.shadows: dict[Region, Shadow] = {}
-        self.textures: dict[int, tuple[Layout, int]] = {}
+        self.textures: dict[int, tuple[Layout, int]] = heap.textures if heap else {}
         self.dynamic_bytes: int = dynamic_bytes
         self.private_bytes = sum(v.size or 0 for v in program.variables if v.space in ("local", "param"))
         self._place_globals(variables)

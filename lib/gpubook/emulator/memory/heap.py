@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gpubook.compiler.texture_layout import Layout
 from gpubook.emulator.memory.regions import Access, Kind, Region, Space
 from gpubook.emulator.ptx.syntax import Declared
 from gpubook.emulator.ptx.types import Array
@@ -46,11 +47,15 @@ class Footprint:
 
 
 class Heap(abc.ABC):
-    """`footprints` are those of the latest run, which made so many `accesses`."""
+    """`footprints` are those of the latest run, which made so many `accesses`.
+
+    `textures` has the layout and the address of each texture and surface object, by its handle.
+    """
 
     def __init__(self) -> None:
         self.footprints: dict[Region, Footprint] = {}
         self.accesses = 0
+        self.textures: dict[int, tuple[Layout, int]] = {}
 
     @abc.abstractmethod
     def numbers(self, addresses: Array) -> Array:

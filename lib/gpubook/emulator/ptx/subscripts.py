@@ -76,7 +76,9 @@ def _indices(address: Operand, defined: Mapping[int, Instruction]) -> tuple[str,
         step = defined[address.number]
         if step.opcode == "add":
             indices.append(_scaled(step.operands[2], defined))
-        elif step.opcode != "cvta" and (step.opcode != "mov" or isinstance(step.operands[1], Register)):
+        elif step.opcode == "cvta" or step.name == "cvt.u64.u32":  # nvcc widens a shared address first
+            pass
+        elif step.opcode != "mov" or isinstance(step.operands[1], Register):
             break
         address = step.operands[1]
     base = address.base if isinstance(address, Address) else address
