@@ -46,7 +46,8 @@ def own_requirements(extras: Sequence[str]) -> list[str]:
     found = []
     for line in importlib.metadata.requires("gpubook") or []:
         requirement, _, marker = line.partition(";")
-        if not marker or any(f'"{extra}"' in marker for extra in extras):
+        is_for_here = '"linux"' not in marker or sys.platform == "linux"
+        if is_for_here and (not marker or any(f'"{extra}"' in marker for extra in extras)):
             found.append(requirement.strip())
     return found
 

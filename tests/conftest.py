@@ -13,13 +13,20 @@ TESTS = Path(__file__).parent
 # By how a test's path starts. `make quick` runs those that are in no tier.
 TIERS = {
     "browser": ("site/",),
-    "gpu": ("gpu/test_assignments", "gpu/test_decoder", "gpu/test_frameworks", "gpu/test_live"),
+    "gpu": (
+        "gpu/test_assignments",
+        "gpu/test_decoder",
+        "gpu/test_frameworks",
+        "gpu/test_live",
+        "gpu/test_whole",
+    ),
     "slow": (
         "book/",
         "course/",
         "grading/",
         "decoder/",
         "probes/",
+        "runtime/",
         "measure/test_record_notebook",
         "compiler/test_clang",
         "compiler/test_control",

@@ -29,7 +29,7 @@ LAYERS = [
         "sizing",
         "profiles",
     ),
-    *("experiments", "course", "browser", "cli", "__main__"),
+    *("experiments", "runtime", "course", "browser", "cli", "__main__"),
 ]
 PUBLIC = {
     "gpubook": "CompileError Error Kernel KernelFault LaunchError NeedsGPU Surface Texture array assignment "

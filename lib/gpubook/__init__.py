@@ -37,3 +37,9 @@ if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython())
     from gpubook.show.notebook import install as _install
 
     _install(_shell)
+
+    def _cuda_run(line: str, cell: str) -> None:
+        """Builds and runs the cell as a whole program. It takes the options of `gpubook run`."""
+        importlib.import_module("gpubook.runtime.magic").cuda_run(line, cell)
+
+    _shell.register_magic_function(_cuda_run, "cell", "cuda_run")

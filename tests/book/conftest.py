@@ -19,7 +19,7 @@ class Chapter:
         self.cells = jupytext.read(self.path).cells
         self.code = [cell.source for cell in self.cells if cell.cell_type == "code"]
         self.prose = "\n\n".join(cell.source for cell in self.cells if cell.cell_type == "markdown")
-        self.kernels = [text.split("\n", 1)[1] for text in self.code if text.startswith("%%cuda")]
+        self.kernels = [text.split("\n", 1)[1] for text in self.code if re.match(r"%%cuda\b", text)]
         self.answers = re.findall(r"```cuda\n(.*?)```", self.prose, re.S)
         self.exercises = dict(re.findall(r'gb\.exercise\("([\w-]+)", (\w+)\)', "\n".join(self.code)))
 

@@ -13,6 +13,7 @@ _RECORDS = '"gpubook", "record"'
 _EXTRAS = {
     "numba": rf"\bnumba\b|{_RECORDS}",
     "models": r"\bdecoder\b",
+    "programs": r"%%cuda_run\b",
     "record": _RECORDS,
     "triton": r"\bimport triton\b",
 }

@@ -1,0 +1,1 @@
+"""The emulated device between launches: its memory, its streams and its kernels."""
