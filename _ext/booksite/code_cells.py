@@ -9,7 +9,7 @@ from pygments.lexers.c_like import CudaLexer
 from pygments.token import Token
 from sphinx.application import Sphinx
 
-_MAGIC = re.compile(r"%%cuda\b|%%writefile \S+\.cu\b")
+_MAGIC = re.compile(r"%%cuda(_run)?\b|%%writefile \S+\.cu\b")
 
 
 class CudaCellLexer(CudaLexer):  # type: ignore[misc]
