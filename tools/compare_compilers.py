@@ -34,8 +34,8 @@ from hardware_suite.requests import REQUESTS  # noqa: E402
 import gpubook as gb  # noqa: E402
 from gpubook import emulator  # noqa: E402
 from gpubook.course import catalogue  # noqa: E402
-from gpubook.course.assignment import Assignment  # noqa: E402
 from gpubook.course.marking import mark  # noqa: E402
+from gpubook.course.result import Result  # noqa: E402
 
 COUNTS = [
     f"{space}_{access}_{what}"
@@ -57,12 +57,8 @@ def hardware_suite() -> Iterator[tuple[str, Judge]]:
             yield f"suite/{case.name}", partial(judge, case, case in CORRECT)
 
 
-def exercises() -> Iterator[tuple[str, Judge]]:
-    def judge(name: str, source: str) -> tuple[object, str]:
-        feedback = gb.exercise(name, source)
-        words = html.unescape(re.sub(r"<svg.*?</svg>|<[^>]*>", "", feedback.html, flags=re.S))
-        return [repr(feedback), *re.findall(r"\. ([^.]*? at line \d+)", words)[:1]], words
-
+def exercise_sources() -> Iterator[tuple[str, str, str]]:
+    """A label, the exercise's name, and a starter, an answer or a known mistake."""
     for chapter in sorted((ROOT / "chapters").glob("*.md")):
         text = chapter.read_text(encoding="utf-8")
         for name, kernel in re.findall(r'gb\.exercise\("([\w-]+)", (\w+)\)', text):
@@ -74,28 +70,52 @@ def exercises() -> Iterator[tuple[str, Judge]]:
             for number, mistake in enumerate(mistakes(ROOT / "tests/book/mistakes" / f"{name}.toml"), 1):
                 sources[f"mistake {number}"] = answer.replace(mistake["right"], mistake["wrong"])
             for label, source in sources.items():
-                yield f"exercise/{name}/{label}", partial(judge, name, source)
+                yield f"exercise/{name}/{label}", name, source
+
+
+def assignment_sources() -> Iterator[tuple[str, str, str, str | None]]:
+    """A label, the assignment's name, a kernel, and for a known mistake the test that is there to find it."""
+    for name, folder in catalogue.built_in().items():
+        for path in sorted(folder.rglob("*.cu")):
+            yield f"assignment/{path.relative_to(catalogue.FOLDER)}", name, path.read_text("utf-8"), None
+    for mistake in mistakes(ROOT / "tests/course/mistakes.toml"):
+        path = mistake["kernel"]
+        source = (catalogue.FOLDER / path).read_text(encoding="utf-8")
+        for right, wrong in mistake["edits"]:
+            source = source.replace(right, wrong)
+        yield f"assignment/{path}/{mistake['name']}", path.split("/")[0], source, mistake["test"]
+
+
+def exercise_verdict(feedback: str) -> tuple[object, str]:
+    """From its HTML: the summary, and the kind and line of any fault."""
+    words = html.unescape(re.sub(r"<svg.*?</svg>|<[^>]*>", "", feedback, flags=re.S))
+    summary = html.unescape(re.sub(r"<[^>]*>", "", feedback.partition("<span")[0]))
+    return [summary, *re.findall(r"\. ([^.]*? at line \d+)", words)[:1]], words
+
+
+def assignment_verdict(result: Result) -> tuple[object, str]:
+    verdict = [result.status, *([part.score, part.case, part.line] for part in result.parts)]
+    return verdict, "\n".join(part.feedback for part in result.parts)
+
+
+def exercises() -> Iterator[tuple[str, Judge]]:
+    def judge(name: str, source: str) -> tuple[object, str]:
+        return exercise_verdict(gb.exercise(name, source).html)
+
+    for label, name, source in exercise_sources():
+        yield label, partial(judge, name, source)
 
 
 def assignments() -> Iterator[tuple[str, Judge]]:
-    def judge(assignment: Assignment, source: str) -> tuple[object, str]:
-        result = mark(assignment, gb.Kernel(source), 1, "skip")
-        verdict = [result.status, *([part.score, part.case, part.line] for part in result.parts)]
-        return verdict, "\n".join(part.feedback for part in result.parts)
-
-    for name in catalogue.built_in():
+    def judge(name: str, source: str, only: str | None) -> tuple[object, str]:
         assignment = catalogue.find(name)
-        for path in sorted(assignment.folder.rglob("*.cu")):
-            source = path.read_text(encoding="utf-8")
-            yield f"assignment/{path.relative_to(catalogue.FOLDER)}", partial(judge, assignment, source)
-    for mistake in mistakes(ROOT / "tests/course/mistakes.toml"):
-        assignment = catalogue.find(mistake["kernel"].split("/")[0])
-        source = (catalogue.FOLDER / mistake["kernel"]).read_text(encoding="utf-8")
-        for right, wrong in mistake["edits"]:
-            source = source.replace(right, wrong)
-        tests = [test for test in assignment.tests if test.name == mistake["test"]]
-        one_test = dataclasses.replace(assignment, tests=tests, goals=[])
-        yield f"assignment/{mistake['kernel']}/{mistake['name']}", partial(judge, one_test, source)
+        if only:
+            tests = [test for test in assignment.tests if test.name == only]
+            assignment = dataclasses.replace(assignment, tests=tests, goals=[])
+        return assignment_verdict(mark(assignment, gb.Kernel(source), 1, "skip"))
+
+    for label, *subject in assignment_sources():
+        yield label, partial(judge, *subject)
 
 
 def mistakes(path: Path) -> list[dict[str, Any]]:
