@@ -114,8 +114,8 @@ def assignments() -> Iterator[tuple[str, Judge]]:
             assignment = dataclasses.replace(assignment, tests=tests, goals=[])
         return assignment_verdict(mark(assignment, gb.Kernel(source), 1, "skip"))
 
-    for label, *subject in assignment_sources():
-        yield label, partial(judge, *subject)
+    for label, name, source, only in assignment_sources():
+        yield label, partial(judge, name, source, only)
 
 
 def mistakes(path: Path) -> list[dict[str, Any]]:

@@ -4,8 +4,8 @@ import { download } from "./download.js";
 import { checked } from "./replies.js";
 import { sandbox } from "./sandbox.js";
 
-// How long a script's worker may be silent after each kind of message. See gpubook/browser/patience.py.
-const SILENT_MS = { running: 8000, compiling: 60_000, overdue: 1500 };
+// How many seconds a script's worker may be silent after each kind of message. See gpubook/browser/patience.py.
+const SILENCE = { running: 8, compiling: 60, overdue: 2 };
 const STAGES = { running: "Running", compiling: "Compiling", overdue: "Running" };
 const ENDLESS =
   "Loop that never ends: Python did not come back from one step, and was stopped. " +
@@ -54,7 +54,7 @@ async function answer(request, onProgress, signal, stopped) {
     if (error !== ENDLESS) throw error;
     return { passed: false, outputs: [{ type: "error", text: ENDLESS }], marks: [] };
   } finally {
-    clearTimeout(worker.timer);
+    clearInterval(worker.timer);
   }
 }
 
@@ -92,12 +92,13 @@ function started(kind) {
 
 function ask(worker, request, onProgress) {
   return new Promise((resolve, reject) => {
-    let latest;
+    let latest, left;
+    // It counts, and reads no clock, so that a computer which has slept stops nothing.
+    if (request.kind === "script") worker.timer = setInterval(() => (left -= 0.25) > 0 || reject(ENDLESS), 250);
     function heard(doing) {
       if (latest === "overdue" || !Object.hasOwn(STAGES, doing)) return;
       if (doing !== latest) onProgress({ stage: STAGES[(latest = doing)] });
-      clearTimeout(worker.timer);
-      if (request.kind === "script") worker.timer = setTimeout(reject, SILENT_MS[doing], ENDLESS);
+      left = SILENCE[doing];
     }
     worker.port.onmessage = ({ data }) => {
       try {

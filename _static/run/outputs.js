@@ -1,12 +1,15 @@
 // Draws a reply's outputs. A script's are plain data, and only ever become text nodes, numbers and pixels.
 
+import stepper from "./parts/stepper.js";
 import { isTrusted } from "./replies.js";
 
 const TONES = ["blue", "orange", "green", "purple", "gold", "red", "grey"];
 const MOST_ROWS = 2000;
 
-const href = new URL("outputs.css", import.meta.url);
-document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href }));
+for (const name of ["outputs.css", "parts/widgets.css"]) {
+  const href = new URL(name, import.meta.url);
+  document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href }));
+}
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), className && { className });
@@ -45,6 +48,15 @@ function picture({ width, rgba, caption }) {
   return figure(canvas, caption);
 }
 
+function widget({ module, state }) {
+  if (module !== "stepper") throw new TypeError("another widget");
+  const el = element("div", "gb-live");
+  // Nothing else changes its state, so there is nothing to listen for.
+  const model = { get: (key) => state[key], set: (key, value) => (state[key] = value), save_changes() {}, on() {}, off() {} };
+  stepper.render({ model, el });
+  return el;
+}
+
 const DRAW = {
   text: ({ text }) => element("pre", "gb-printed", text),
   note: ({ text }) => element("div", "gb-origin", text),
@@ -53,6 +65,7 @@ const DRAW = {
   table: ({ header, rows, caption }) => figure(table("gb-plain-table", header, rows), caption),
   trace: ({ rows }) => table("gb-traced", ["line", "source", "lanes"], rows.map(tracedLine)),
   picture,
+  widget,
   html(output) {
     if (!isTrusted(output)) throw new TypeError("markup from a script");
     return Object.assign(element("div"), { innerHTML: output.html });

@@ -67,10 +67,10 @@ async function startPython(files, failed) {
 
 // Python polls this for signals. A true SharedArrayBuffer would need headers from the host.
 function ticker() {
-  let [polls, next] = [0, 0];
+  let next = 0;
   return {
     get 0() {
-      if (++polls % 8 || performance.now() < next) return 0;
+      if (performance.now() < next) return 0;
       next = performance.now() + TICK_MS;
       return SIGINT;
     },
@@ -88,7 +88,7 @@ onmessage = async ({ data: files, ports: [port] }) => {
     const tell = (doing) => port.postMessage({ doing });
     const kind = await new Promise((resolve) => (port.onmessage = ({ data }) => resolve(data)));
     const answer = python.pyimport("gpubook.browser.worker").start(kind, clang, tell);
-    python.setInterruptBuffer(ticker());
+    if (kind === "scripts") python.setInterruptBuffer(ticker());
     port.onmessage = ({ data: request }) => {
       try {
         port.postMessage({ reply: answer(JSON.stringify(request)) });

@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Callable
 
-from gpubook.browser import kernel_box
+from gpubook.browser import kernel_box, outputs
 from gpubook.browser.kernel_box import Plain, Request
 from gpubook.browser.transcript import Transcript
-from gpubook.course import notebook
+from gpubook.course import marking, notebook, trial
 from gpubook.course.exercise import exercise
 from gpubook.course.result import Part
 from gpubook.errors import CompileError, Error
@@ -20,26 +20,32 @@ def answer(request: Request, tell: Callable[[str], None]) -> Plain:
     try:
         with contextlib.redirect_stdout(transcript):
             shown, verdict = (_exercise if request["kind"] == "exercise" else _assignment)(request)
-        transcript.outputs.insert(0, {"type": "html", "html": shown.html})
+        transcript.outputs[:0] = shown
         reply |= verdict
-    except Error as error:
-        transcript.outputs.insert(0, {"type": "error", "text": str(error)})
+    except (Error, MemoryError, RecursionError) as error:
+        transcript.outputs.insert(0, {"type": "error", "text": str(error) or "The page ran out of memory."})
         reply["marks"] = kernel_box.compiler_marks(error) if isinstance(error, CompileError) else []
     return reply | {"outputs": transcript.outputs}
 
 
-def _exercise(request: Request) -> tuple[Output, Plain]:
-    feedback = exercise(request["name"], _kernel(request, request.get("kernel")))
-    return feedback, {"passed": feedback.passed, "marks": kernel_box.fault_marks(feedback.detail)}
+def _exercise(request: Request) -> tuple[list[Plain], Plain]:
+    with trial.patience(marking.MOST_STEPS_A_CASE):  # so that an endless loop is reported within 10 s
+        feedback = exercise(request["name"], _kernel(request, request.get("kernel")))
+        shown = [_html(feedback), *(outputs.stepper(feedback.watch) if feedback.watch else [])]
+    return shown, {"passed": feedback.passed, "marks": kernel_box.fault_marks(feedback.detail)}
 
 
-def _assignment(request: Request) -> tuple[Output, Plain]:
+def _assignment(request: Request) -> tuple[list[Plain], Plain]:
     task = notebook.assignment(request["name"])
     shown = task.check(_kernel(request, task.specification.kernel), request.get("seed"))
     result = shown.result
     marks = {mark["line"]: mark for part in reversed(result.parts) for mark in _marks(part)}
     scores = {"score": result.score, "maxScore": result.max_score, "result": result.to_data()}
-    return shown, {"passed": result.score == result.max_score, "marks": [*marks.values()], **scores}
+    return [_html(shown)], {"passed": result.score == result.max_score, "marks": [*marks.values()], **scores}
+
+
+def _html(shown: Output) -> Plain:
+    return {"type": "html", "html": shown.html}
 
 
 def _marks(part: Part) -> list[Plain]:

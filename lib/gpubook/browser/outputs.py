@@ -6,7 +6,7 @@ A script can forge any of this, so none of it is markup.
 import base64
 import html
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from gpubook.browser.kernel_box import Plain
 from gpubook.browser.transcript import MOST_CHARACTERS
-from gpubook.emulator import Trace
+from gpubook.emulator import Trace, WarpAccesses, WarpMasks, Watch
 from gpubook.emulator.trace import Counts
 from gpubook.errors import Error
 from gpubook.measure.checks import Checked
@@ -23,6 +23,7 @@ from gpubook.show import figures, markup
 from gpubook.show.traces import annotated
 
 _MOST_PIXELS = 1 << 22
+_MOST_ROWS = 40
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ def of(value: object) -> list[Plain]:
             return [value.output]
         case Trace():
             return _trace(value)
+        case Watch():
+            return stepper(lambda: value)
+        case WarpAccesses():
+            return [_accesses(value)]
+        case WarpMasks():
+            return [_masks(value)]
         case Checked():
             label, _, rest = repr(value).partition(" ")
             return [{"type": "callout", "tone": "green", "label": label, "text": rest}]
@@ -49,6 +56,13 @@ def of(value: object) -> list[Plain]:
             )
             return [_text(re.sub(r"\n+", "\n", html.unescape(words)).strip())]
     return [_text(repr(value))]
+
+
+def stepper(watch: Callable[[], Watch]) -> list[Plain]:
+    try:
+        return [{"type": "widget", "module": "stepper", "state": watch().state()}]
+    except Error:  # such as a launch that is too large to keep
+        return []
 
 
 def picture(pixels: Any, caption: str = "") -> Shown:
@@ -95,4 +109,31 @@ def _trace(trace: Trace) -> list[Plain]:
 
     rows = [row(*line) for line in (*annotated.listing(trace), ("", "whole launch", trace))]
     faults = [{"type": "error", "text": str(fault)} for fault in trace.faults]
-    return [{"type": "trace", "rows": rows}, *faults, {"type": "note", "text": annotated.legend(trace)}]
+    legend = {"type": "note", "text": annotated.legend(trace)}
+    watch = trace.faults[0].watch if trace.faults else trace.watch
+    return [{"type": "trace", "rows": rows}, *faults, legend, *stepper(watch)]
+
+
+def _accesses(warp: WarpAccesses) -> Plain:
+    header = ["line", "request", "array", "lanes", "bytes per lane", "sectors", "bank conflicts"]
+    rows = [
+        [
+            *(one.line, f"{one.space} {one.operation}", one.array),
+            *(sum(offset is not None for offset in one.offsets), one.size),
+            *((one.sectors, "") if one.space == "global" else ("", one.conflicts)),
+        ]
+        for one in warp.requests
+    ]
+    return _first_rows(header, rows, warp)
+
+
+def _masks(warp: WarpMasks) -> Plain:
+    lanes = str.maketrans("01", "▯▮")
+    rows = [[one.line, f"{one.mask:032b}"[::-1].translate(lanes), one.instructions] for one in warp.steps]
+    return _first_rows(["line", "active lanes, 0 to 31", "instructions"], rows, warp)
+
+
+def _first_rows(header: list[str], rows: list[list[Any]], warp: WarpAccesses | WarpMasks) -> Plain:
+    is_whole = warp.is_complete and len(rows) <= _MOST_ROWS
+    caption = f"{warp!r}." + " Only the first are shown." * (not is_whole)
+    return {"type": "table", "header": header, "rows": rows[:_MOST_ROWS], "caption": caption}

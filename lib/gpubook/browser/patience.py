@@ -15,7 +15,7 @@ from gpubook.paths import PACKAGE
 
 SECONDS = 6
 _MOST_FOR_A_CALL = 0.2
-_MOST_FOR_A_TICK = 1  # after a longer gap, the computer may have slept
+_MOST_FOR_A_TICK = 4  # after a longer gap, the computer may have slept
 
 
 class Overdue(BaseException):

@@ -13,17 +13,19 @@ import numpy as np
 
 import gpubook as gb
 from gpubook import module, show
-from gpubook.browser import absent, chapters, kernel_box, outputs, patience
+from gpubook.browser import absent, chapters, integers, kernel_box, outputs, patience
 from gpubook.browser.kernel_box import Plain, Request
 from gpubook.browser.transcript import MOST_CHARACTERS, Transcript
 from gpubook.compiler.small_floats import narrow
 from gpubook.compiler.text import without_comments
-from gpubook.emulator import Trace
+from gpubook.emulator import Trace, budget
 from gpubook.errors import CompileError, Error, KernelFault, NeedsGPU
 
 FILENAME = "<python>"
 _MOST_FRAMES = 6
 _ONLY_TEMPLATES = "holds a template"
+# The emulator is slower here, and an endless loop must be reported within 10 s.
+budget.BATCH_LIMIT = 1.5e9
 
 vars(show).update(picture=outputs.picture, table=outputs.table)
 
@@ -63,9 +65,10 @@ class _Run:
         if isinstance(last, ast.Expr) and not _after(self._python, last).startswith(";"):
             shower = ast.Name("__display__", ast.Load())
             last.value = ast.copy_location(ast.Call(shower, [last.value], []), last)
-        code = compile(ast.fix_missing_locations(script), FILENAME, "exec", dont_inherit=True)
+        widened = ast.fix_missing_locations(integers.Widener().visit(script))
+        code = compile(widened, FILENAME, "exec", dont_inherit=True)
         with chapters.names(self._request) as more, patience.limited(script, FILENAME, tell):
-            exec(code, more | names | {"__display__": self.display})
+            exec(code, more | names | integers.NAMES | {"__display__": self.display})
         if not self.transcript.outputs:
             done = "It ran to the end, and showed nothing." if script.body else ""
             compiled = f"Compiled {' and '.join(kernels)}. " if kernels else ""
@@ -96,6 +99,7 @@ class _Run:
             places = dict.fromkeys(f"line {frame.lineno}:\n    {frame.line}" for frame in reversed(frames))
             message += "\nIn Python, " + "\nCalled from ".join([*places][:_MOST_FRAMES])
         self.transcript.outputs.append({"type": "error", "text": message})
+        self.transcript.outputs += outputs.stepper(error.watch) if isinstance(error, KernelFault) else []
 
     def _kernels(self) -> dict[str, Any]:
         if self._request.get("file") or not without_comments(self._source).strip():

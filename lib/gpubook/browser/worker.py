@@ -7,10 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 
 from gpubook.browser import absent
 from gpubook.compiler.clang import runner
-from gpubook.emulator import budget
-
-# The emulator is some four times slower here, and an endless loop must be reported within 10 s.
-BATCH_LIMIT = 1e9
 
 
 def start(kind: str, clang: Callable[[str], str], tell: Callable[[str], None]) -> Callable[[str], str]:
@@ -21,7 +17,6 @@ def start(kind: str, clang: Callable[[str], str], tell: Callable[[str], None]) -
 
     absent.install()
     runner.use(run_clang)
-    budget.BATCH_LIMIT = BATCH_LIMIT
-    signal.signal(signal.SIGINT, lambda *_: None)  # the worker sends it ten times a second: see patience.py
+    signal.signal(signal.SIGINT, lambda *_: tell("running"))  # it comes ten times a second: see patience.py
     part = importlib.import_module(f"gpubook.browser.{kind}")
     return lambda request: json.dumps(part.answer(json.loads(request), tell))

@@ -63,7 +63,7 @@ def run(kernel: Kernel, case: Case, most_steps: float) -> Trace | Failure:
     if case.output.dtype == np.float32:
         case.output.view(np.uint32)[np.isnan(case.output)] = _UNTOUCHED
     try:
-        with _patience(most_steps):
+        with patience(most_steps):
             trace = kernel[case.launch].trace(*case.arguments)
     except KernelFault as fault:
         message, line = str(fault), re.search(r"at line (\d+)", str(fault))
@@ -85,7 +85,7 @@ def has_a_right_value(case: Case) -> bool:
 
 
 @contextmanager
-def _patience(steps: float) -> Iterator[None]:
+def patience(steps: float) -> Iterator[None]:
     usual, budget.BATCH_LIMIT = budget.BATCH_LIMIT, min(steps, budget.BATCH_LIMIT)
     try:
         yield
