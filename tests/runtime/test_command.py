@@ -11,7 +11,7 @@ import gpubook as gb
 from gpubook import paths
 from gpubook.runtime import magic
 from gpubook.runtime.api.calls import HANDLERS
-from gpubook.runtime.build import toolchain
+from gpubook.runtime.builder import toolchain
 
 
 def test_arguments_input_and_status_are_the_programs_own():
@@ -64,6 +64,12 @@ def test_bad_input_is_named(run, words, cause):
     [
         ("a.cu", "int main() {\n  return x;\n}", 'a.cu, line 2: error: identifier "x" is undefined'),
         ("a.cpp", '#include "absent.h"', "name its folder with -I"),
+        (
+            "a.c",
+            "#include <cublasLt.h>\nint main() {\ncublasHandle_t h; cublasCreate(&h);\ncublasSscal(h); }",
+            "lacks:\n    cublasSscal (line 4 of a.c)\n",
+        ),
+        ("a.c", "i\0n\0t\0", "Save it as UTF-8"),
         ("a.cpp", "int helper() { return 1; }", "has no `main`"),
         (
             "a.cpp",

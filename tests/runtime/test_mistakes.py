@@ -75,6 +75,11 @@ def test_bytes_that_nothing_wrote_come_back_as_nan_with_a_warning(mistake):
     assert "copies 2,976 bytes that nothing has written" in ran.err
 
 
+def test_a_count_of_elements_as_a_size_gets_a_warning_unless_the_rest_follows(mistake):
+    assert "copies 1,000 bytes, which is the number of elements of `d_out`" in mistake("few-back").err
+    assert "Warning" not in mistake("quarters-back").err
+
+
 def test_printing_that_nobody_waits_for_is_lost_with_a_warning(mistake):
     ran = mistake("lost-output")
     assert (ran.status, ran.out) == (0, "before\n") and "what a kernel printed is lost" in ran.err

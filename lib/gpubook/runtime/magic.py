@@ -10,7 +10,7 @@ from typing import IO, NoReturn, TextIO
 
 from gpubook.errors import Error, KernelFault
 from gpubook.runtime import program, request
-from gpubook.runtime.build import cache
+from gpubook.runtime.builder import cache
 
 
 class _Parser(argparse.ArgumentParser):

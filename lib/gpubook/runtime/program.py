@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from gpubook.errors import Error
-from gpubook.runtime.build import toolchain
-from gpubook.runtime.build.executable import Executable, build
-from gpubook.runtime.build.toolchain import Toolchain
+from gpubook.runtime.builder import toolchain
+from gpubook.runtime.builder.executable import Executable, build
+from gpubook.runtime.builder.toolchain import Toolchain
 from gpubook.runtime.host.process import Process
 from gpubook.runtime.request import Request
 from gpubook.runtime.server import Say, Server

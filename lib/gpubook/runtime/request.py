@@ -88,7 +88,10 @@ def _source(name: str) -> Path:
             "be named, and the program's own arguments follow `--`."
         )
     read_text(name, _MOST_SOURCE_BYTES, "a source file")
-    return Path(name).expanduser()
+    path = Path(name).expanduser()
+    if b"\0" in path.read_bytes():
+        raise Error(f"{printable(name)} is in UTF-16, which nvcc cannot read. Save it as UTF-8.")
+    return path
 
 
 def _input(name: str | None) -> Path | None:

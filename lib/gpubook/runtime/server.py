@@ -4,11 +4,11 @@ import contextlib
 import signal
 from collections.abc import Callable
 
-from gpubook.errors import Error, KernelFault
+from gpubook.errors import Error, KernelFault, LaunchError
 from gpubook.runtime.api import devices, streams
 from gpubook.runtime.api.calls import HANDLERS
-from gpubook.runtime.build.executable import Executable
-from gpubook.runtime.build.toolchain import Toolchain
+from gpubook.runtime.builder.executable import Executable
+from gpubook.runtime.builder.toolchain import Toolchain
 from gpubook.runtime.device.failures import Code, CudaError, Mistake
 from gpubook.runtime.device.heap import HOST_POINTER, USE_AFTER_FREE
 from gpubook.runtime.device.state import Device
@@ -77,12 +77,17 @@ class Server:
             result = self._fail(self._worded(self._bad_pointer(bad.address)), Code.INVALID_VALUE)
         except Mistake as mistake:
             result = self._fail(self._worded(mistake), mistake.code)
+        except MemoryError:
+            what = f"{_sentence(str(device.site))} is too large to emulate in this machine's memory"
+            raise LaunchError(f"{what}. Use a smaller problem here.") from None
         except KernelFault as fault:
             device.launcher.flush()
             device.broken = self._fail(fault, _KERNEL_CODES.get(fault.kind))
             result = device.last_errors[call.thread] = Code.SUCCESS  # the host hears of it when it waits
         except CudaError as error:
-            result = device.last_errors[call.thread] = error.code
+            result = error.code
+            if error.code is not Code.NOT_READY:  # which is a state, and no error
+                device.last_errors[call.thread] = error.code
             if error.why and not self.fault:
                 name = devices.error_text(device.tools, error.code).decode()
                 self._note(f"{_sentence(str(device.site))} fails with {name}: {_clause(error.why)}.")
@@ -188,7 +193,14 @@ class Server:
     def _at_the_end(self) -> None:
         if not self.fault:
             self._report_unchecked()
-        if self.device.launcher.printed and not self.fault:
+        if self.fault:
+            return
+        for allocation, (site, size) in self.device.short_copies.items():
+            self._say(
+                f"Warning: {site} copies {size:,} bytes, which is the number of elements of "
+                f"{allocation.name}, and the rest is never copied back. Sizes are in bytes. {allocation}"
+            )
+        if self.device.launcher.printed:
             self._say(
                 "Warning: what a kernel printed is lost, as on a GPU, since the program ended without "
                 "waiting for it. Call cudaDeviceSynchronize() after the launch."

@@ -19,7 +19,7 @@ from gpubook.runtime.api import (  # noqa: F401
     textures,
 )
 from gpubook.runtime.api.calls import HANDLERS, STRUCTS
-from gpubook.runtime.build.executable import StandIn
+from gpubook.runtime.builder.executable import StandIn
 from gpubook.runtime.device.memory import MOST_BYTES
 
 # By symbol: what each returns, and what a program calls it.

@@ -113,6 +113,11 @@ int main(int argc, char** argv) {
         cudaMemcpy(host.data(), d_out, BYTES, cudaMemcpyDeviceToHost);
         printf("%g %g\n", host[255], fabsf(host[256]));
     }
+    if (is == "few-back" || is == "quarters-back") {
+        twice<<<4, 256>>>(d_in, d_out, N);
+        for (int at = 0; at < (is == "few-back" ? 1 : N); at += N / 4)
+            cudaMemcpy(&host[at], d_out + at, N, cudaMemcpyDeviceToHost);
+    }
     if (is == "lost-output") return hello<<<1, 1>>>(), 0;
     if (is == "timers") {
         cudaEvent_t event;

@@ -7,7 +7,7 @@ import re
 from gpubook.compiler import architecture
 from gpubook.runtime.api import properties
 from gpubook.runtime.api.calls import accepts, serves
-from gpubook.runtime.build.toolchain import Toolchain
+from gpubook.runtime.builder.toolchain import Toolchain
 from gpubook.runtime.device.failures import Code, CudaError
 from gpubook.runtime.device.state import Device
 

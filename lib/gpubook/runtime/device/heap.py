@@ -8,7 +8,7 @@ import numpy as np
 
 from gpubook.compiler.buffers import Value
 from gpubook.emulator.memory.heap import HOST_ADDRESSES, Block, Footprint, Heap
-from gpubook.emulator.memory.regions import Kind
+from gpubook.emulator.memory.regions import Access, Kind
 from gpubook.emulator.ptx.types import Array
 from gpubook.runtime.device import ranges
 from gpubook.runtime.device.allocation import Allocation
@@ -48,12 +48,12 @@ class Effect:
 
 
 class LaunchHeap(Heap):
-    """`before` has each allocation that was reached as it then was."""
+    """`before` has the earlier bytes of each allocation that the launch has written."""
 
     def __init__(self, memory: Memory, process: Process, kernel: Kernel, values: Sequence[Value]) -> None:
         super().__init__()
         self._memory, self._process, self._kernel = memory, process, kernel
-        self.before: dict[Allocation, tuple[Array, Array | None]] = {}
+        self.before: dict[Block, Array] = {}
         self.reached: dict[Allocation, None] = {}
         # Each aligned word of each argument, by the number of its parameter.
         self._words = [
@@ -65,6 +65,12 @@ class LaunchHeap(Heap):
 
     def parameters_into(self, allocation: Block) -> list[int]:
         return [number for number, word in self._words if self._memory.near(word) is allocation]
+
+    def note(self, access: Access, kind: Kind) -> None:
+        footprint = self.footprints.get(access.region)
+        if footprint and kind is not Kind.READ and footprint.block not in self.before:
+            self.before[footprint.block] = footprint.block.data.copy()
+        super().note(access, kind)
 
     def numbers(self, addresses: Array) -> Array:
         return self._memory.numbers(addresses)
@@ -120,7 +126,6 @@ class LaunchHeap(Heap):
             declared = (self._kernel.parameters[number] for number in self.parameters_into(allocation))
             pointees = (d.pointee for d in declared if d and d.pointee is not None and d.pointee.itemsize)
             allocation.item = next(pointees, allocation.item)
-            self.before[allocation] = allocation.data.copy(), allocation.is_written
         return allocation
 
 

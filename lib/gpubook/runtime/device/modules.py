@@ -16,8 +16,8 @@ from gpubook.emulator.memory.regions import Space
 from gpubook.emulator.program import Program
 from gpubook.emulator.ptx.parser import parse
 from gpubook.emulator.ptx.syntax import Variable, symbols_in
-from gpubook.runtime.build.executable import DeviceCode, Executable
-from gpubook.runtime.build.toolchain import output_of
+from gpubook.runtime.builder.executable import DeviceCode, Executable
+from gpubook.runtime.builder.toolchain import output_of
 from gpubook.runtime.device.allocation import Allocation, Sort
 from gpubook.runtime.device.memory import Memory
 

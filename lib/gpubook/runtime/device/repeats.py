@@ -59,7 +59,10 @@ class Repeats:
         effects, inputs = [], []
         for effect in heap.effects():
             start = effect.address - effect.allocation.origin
-            data, is_written = heap.before[effect.allocation]
+            data, is_written = (
+                heap.before.get(effect.allocation, effect.allocation.data),
+                effect.allocation.is_written,
+            )
             part = slice(start, start + len(effect.after))
             inputs.append((data[part].copy(), None if is_written is None else is_written[part].copy()))
             masks = {kind: np.array(mask) for kind, mask in effect.masks.items()}

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from gpubook.runtime.build.executable import Executable
-from gpubook.runtime.build.toolchain import Toolchain
+from gpubook.runtime.builder.executable import Executable
+from gpubook.runtime.builder.toolchain import Toolchain
+from gpubook.runtime.device.allocation import Allocation
 from gpubook.runtime.device.failures import Code, CudaError, Mistake
 from gpubook.runtime.device.graphs import Capture, Graph, Job
 from gpubook.runtime.device.launcher import Launcher
@@ -48,6 +49,7 @@ class Device:
         self.symbols: dict[int, tuple[Module, str]] = {}
         self.captures: dict[Stream, Capture] = {}
         self.arrays: dict[int, object] = {}
+        self.short_copies: dict[Allocation, tuple[Site, int]] = {}
         self.settings: dict[object, int] = {}
         self.launch_sites: dict[int, list[Site]] = {}
         self.last_errors: dict[int, Code] = {}

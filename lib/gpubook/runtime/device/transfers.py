@@ -154,6 +154,8 @@ def copy(
         rows, is_written = of.load(work)
         if is_written is not None and of.allocation and of.is_on_device and not to.is_on_device:
             _judge_unwritten(device, of.allocation, is_written)
+        if of.allocation and of.is_on_device:
+            _watch_size(device, of.allocation, source.address, rows.size * (not to.is_on_device))
         to.store(work, rows, is_written)
 
     return job, to, of
@@ -165,6 +167,16 @@ def fill(device: Device, target: Side, extent: Extent, pattern: bytes) -> tuple[
     to.require_room()
     row = np.tile(np.frombuffer(pattern, np.uint8), extent[0] // len(pattern))
     return lambda work: to.store(work, np.broadcast_to(row, extent[::-1]), None), to
+
+
+def _watch_size(device: Device, allocation: Allocation, address: int, size: int) -> None:
+    """To copy back a count of elements is legal, so it is suspect only if no other copy follows."""
+    item = allocation.item.itemsize if allocation.item is not None else 1
+    is_count = address == allocation.base and size * item == allocation.size
+    if is_count and 1 < item < size and "sizeof" not in device.site.place.code:
+        device.short_copies[allocation] = device.site, size
+    else:
+        device.short_copies.pop(allocation, None)
 
 
 def _judge_unwritten(device: Device, allocation: Allocation, is_written: Array) -> None:

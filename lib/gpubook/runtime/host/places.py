@@ -6,8 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpubook.runtime.build.executable import Executable
-from gpubook.runtime.build.toolchain import output_of
+from gpubook.runtime.builder.executable import Executable
+from gpubook.runtime.builder.toolchain import output_of
 
 _MOST_CALLERS = 2
 

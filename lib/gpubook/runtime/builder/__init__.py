@@ -1,0 +1,1 @@
+"""From source files to an executable, for a GPU or for the emulator."""
