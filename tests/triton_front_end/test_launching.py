@@ -217,10 +217,12 @@ def test_a_missing_argument_is_named():
         add[1,](*vectors(8))
 
 
-def test_it_imports_no_pytorch():
-    code = f"import sys; sys.path[:0] = {sys.path!r}; from hardware_suite.triton_cases import TRITON;"
-    code += "case = TRITON[4]; case.kernel[case.launch](*case.arguments()); assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_it_needs_no_pytorch(tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
+    code = f"import sys; sys.path[:0] = {[str(tmp_path), *sys.path]!r}\n"
+    code += "from hardware_suite.triton_cases import TRITON\n"
+    code += "case = TRITON[4]; x, y, out, n = case.arguments(); case.kernel[case.launch](x, y, out, n)\n"
+    subprocess.run([sys.executable, "-c", code + "assert (out == x + y).all()"], check=True)
 
 
 @on_a_gpu

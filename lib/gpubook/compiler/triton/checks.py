@@ -66,8 +66,22 @@ def checking() -> Iterator[None]:
         "assume": assume,
         "make_tensor_descriptor": make_tensor_descriptor,
     }
-    with mock.patch.multiple(_semantic(), **changed):
+    with mock.patch.multiple(_semantic(), **changed), _padding_block_pointers():
         yield
+
+
+def _padding_block_pointers() -> Any:
+    """Kernels rely on their zeros. Only in Triton 3.8 do they become masked loads this early."""
+    from triton.language import core
+
+    if not hasattr(core, "_block_ptr"):
+        return contextlib.nullcontext()
+    plain = core._block_ptr.load
+
+    def load(self: Any, *arguments: Any, padding_option: Any = "", **keywords: Any) -> Any:
+        return plain(self, *arguments, padding_option=padding_option or "zero", **keywords)
+
+    return mock.patch.object(core._block_ptr, "load", load)
 
 
 def _semantic() -> Any:

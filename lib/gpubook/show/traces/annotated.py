@@ -38,7 +38,7 @@ def present_trace(trace: Trace) -> markup.Output:
 
 def legend(trace: Trace) -> str:
     found = counted(len(trace.faults), "fault") if trace.faults else "No faults"
-    found += f" with {escape(trace.config)}" * bool(trace.config)
+    found += f" with {trace.config}" * bool(trace.config)
     return (
         f"{EMULATED} {found}. Lanes: active threads per warp, on average. A line's figure is "
         "counted; the whole launch's (≈) is an estimate of what a profiler would find in the machine code."
