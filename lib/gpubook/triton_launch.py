@@ -11,7 +11,6 @@ from gpubook.compiler.buffers import Buffer, Value
 from gpubook.compiler.front_ends.triton import DoesNotFit, TritonProgram, require_fit
 from gpubook.compiler.geometry import Geometry
 from gpubook.compiler.triton import addresses, functions
-from gpubook.compiler.triton.arguments import TensorMap
 from gpubook.compiler.triton.configs import Tuning
 from gpubook.compiler.triton.pipeline import RuledOut
 from gpubook.compiler.triton.specialization import Call
@@ -55,7 +54,11 @@ class TritonLaunch:
             return None
         metadata = call.code.metadata
         geometry = Geometry.parse((sizes, 32 * metadata["num_warps"], metadata["shared"]))
-        return replace(geometry, grid=(geometry.grid[0] * metadata["num_ctas"], *geometry.grid[1:]))
+        blocks, (x, y, z) = metadata["num_ctas"], geometry.grid
+        is_cooperative = metadata["launch_cooperative_grid"]
+        return replace(
+            geometry, grid=(x * blocks, y, z), cluster=(blocks, 1, 1), is_cooperative=is_cooperative
+        )
 
     def _emulate(
         self, program: TritonProgram, values: Sequence[object], counted: bool, all_faults: bool
@@ -65,12 +68,11 @@ class TritonLaunch:
         if not (geometry := self._geometry(call)):
             return None
         code = call.code
-        arguments = [a for a in call.arguments if not isinstance(a, TensorMap)]
-        if code.metadata["global_scratch_size"] or len(arguments) < len(call.arguments):
+        if code.metadata["global_scratch_size"]:
             raise NeedsGPU(
                 f"For {code.arch}, {program.name} writes tensor maps, which the emulator does not model."
             )
-        with transfer.on_host([*arguments, *_NO_SCRATCH, *_reached(call)]) as moved:
+        with transfer.on_host([*call.arguments, *_NO_SCRATCH, *_reached(call)]) as moved:
             trace = emulator.run(code.for_emulator, geometry, moved, counted, code.checked, {}, all_faults)
         settings = (f"{name}={value}" for config in chosen for name, value in config.all_kwargs().items())
         return replace(trace, config=", ".join(settings))
@@ -118,7 +120,7 @@ class TritonLaunch:
 def _reached(call: Call) -> list[Buffer]:
     if not call.code.lowered.follows_addresses:
         return []
-    with transfer.on_host([a for a in call.arguments if not isinstance(a, TensorMap)]) as moved:
+    with transfer.on_host(call.arguments) as moved:
         return addresses.reached(moved)
 
 

@@ -45,12 +45,6 @@ def test_types(dtype):
     assert (out == x + y).all()
 
 
-@triton.jit
-def convert(x, out):
-    i = tl.arange(0, 128)
-    tl.store(out + i, tl.load(x + i).to(tl.float32) * 2)
-
-
 def test_views_are_written_only_where_they_lie():
     source, target = np.broadcast_to(uniform(9), (7, 9)), zeros(20, 20)
     gb.Kernel(kernels.copy)[1, 1](*views(source, target[14:0:-2, 2:11]), BLOCK=16)
@@ -107,13 +101,14 @@ def doubles_tiles(source, target):
     target.store(at, 2 * source.load(at))
 
 
-def test_descriptors_from_the_host():
+@pytest.mark.parametrize("options", ["", "-arch=sm_90"])
+@pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16])
+def test_descriptors_from_the_host(options, dtype):
     from triton.tools.tensor_descriptor import TensorDescriptor
 
-    x, out = uniform(20, 24), zeros(20, 24)
-    gb.Kernel(doubles_tiles)[2,](
-        *(TensorDescriptor(a.view(Tensor), [20, 24], [24, 1], [16, 32]) for a in (x, out))
-    )
+    x, out = uniform(20, 24, dtype=dtype), zeros(20, 24, dtype=dtype)
+    descriptors = (TensorDescriptor(array.view(Tensor), [20, 24], [24, 1], [16, 32]) for array in (x, out))
+    gb.Kernel(doubles_tiles, options=options)[2,](*descriptors)
     assert (out == 2 * x).all()
 
 
@@ -263,3 +258,15 @@ def test_launch_attributes(option):
     a, b, c, *sizes = matrices(256, 256, 64)
     gb.Kernel(kernels.matmul)[2, 2](a, b, c, *sizes, BLOCK=128, DEPTH=32, **option)
     assert np.allclose(c, a.astype(float) @ b.astype(float), atol=1e-4)
+
+
+@triton.jit
+def convert(x, out, n):
+    i = tl.arange(0, 512)
+    tl.store(out + i, tl.load(x + i, mask=i < n).to(tl.float32) * 2, mask=i < n)
+
+
+def test_fp8_gets_an_architecture_that_has_it():
+    x, out = uniform(101, dtype=ml_dtypes.float8_e4m3fn), zeros(101, dtype=ml_dtypes.float8_e4m3fn)
+    gb.Kernel(convert)[1,].trace(x, out, 101)
+    assert (out.astype(np.float32) == 2 * x.astype(np.float32)).all()

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from gpubook.compiler.buffers import Buffer
+from gpubook.compiler import tensor_maps
+from gpubook.compiler.buffers import Argument, Buffer, received, with_buffers
 from gpubook.compiler.geometry import Geometry
-from gpubook.compiler.triton.arguments import TensorMap
 from gpubook.compiler.triton.specialization import Call
 from gpubook.errors import DeviceError, LaunchError
-from gpubook.gpu import device, launcher, transfer
+from gpubook.gpu import device, launcher, tensor_map, transfer
 
 _PORTABLE_CLUSTER = 8
 _SMALL_ARRAY_BYTES = 128 * 1024
@@ -74,12 +74,9 @@ class Launcher:
 
         return restore
 
-    def _packed(self, argument: Any) -> bytes:
-        if isinstance(argument, TensorMap):
-            return _encoded(argument, self._on_gpu[argument.buffer].address)
-        if isinstance(argument, Buffer):
-            return (self._on_gpu[argument].address + argument.first).to_bytes(8, "little")
-        return bytes(argument.data)
+    def _packed(self, argument: Argument) -> bytes:
+        data = received(with_buffers(argument, self._on_gpu))
+        return _for_driver(data, found[1]) if (found := tensor_maps.decode(data)) else data
 
     def _attributes(self, driver: Any) -> list[Any]:
         found, ids, metadata = [], driver.CUlaunchAttributeID, self._metadata
@@ -113,30 +110,11 @@ def _bytes(buffer: Buffer) -> Any:
     return cupy.ndarray(buffer.nbytes, np.uint8, cupy.cuda.MemoryPointer(memory, 0))
 
 
-def _encoded(tensor_map: TensorMap, address: int) -> bytes:
-    from cuda.bindings import driver
-
-    descriptor, layout = tensor_map.descriptor, tensor_map.layout
-    shape, size = list(descriptor.shape)[::-1], layout["elem_size"]
-    strides = [size * stride for stride in descriptor.strides[:-1]][::-1]
-    status, encoded = driver.cuTensorMapEncodeTiled(
-        driver.CUtensorMapDataType(tensor_map.element),
-        len(shape),
-        address,
-        [driver.cuuint64_t(length) for length in shape],
-        [driver.cuuint64_t(stride) for stride in strides or [0]],
-        [driver.cuuint32_t(side) for side in layout["block_size"][::-1]],
-        [driver.cuuint32_t(1)] * len(shape),
-        driver.CUtensorMapInterleave.CU_TENSOR_MAP_INTERLEAVE_NONE,
-        driver.CUtensorMapSwizzle(layout["swizzle"]),
-        driver.CUtensorMapL2promotion.CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-        driver.CUtensorMapFloatOOBfill(int(descriptor.padding == "nan")),
-    )
-    if status:
-        raise DeviceError(f"The driver could not describe `{tensor_map.buffer.name}`: {status.name}.")
-    words = np.frombuffer(ctypes.string_at(encoded.getPtr(), 128), np.uint64).copy()
-    # Triton's launcher clears this bit too: drivers up to CUDA 13.1 set it wrongly for a small array.
-    span = sum((length - 1) * stride for length, stride in zip(shape, [size, *strides], strict=True))
+def _for_driver(portable: bytes, tiling: tensor_maps.Tiling) -> bytes:
+    """Triton's launcher clears this bit for a small array too, under drivers up to CUDA 13.1."""
+    words = np.frombuffer(tensor_map.for_driver(portable), np.uint64).copy()
+    strides = tiling.item_bytes, *tiling.strides
+    span = sum((length - 1) * stride for length, stride in zip(tiling.shape, strides, strict=True))
     if span + 1 < _SMALL_ARRAY_BYTES and device.cupy().cuda.runtime.driverGetVersion() <= 13010:
         words[1] &= ~np.uint64(1 << 21)
     return words.tobytes()

@@ -11,7 +11,6 @@ from gpubook.compiler.buffers import Argument
 from gpubook.compiler.geometry import MAX_THREADS
 from gpubook.compiler.program import Build
 from gpubook.compiler.triton import configs, functions
-from gpubook.compiler.triton.arguments import TensorMap
 from gpubook.compiler.triton.pipeline import RuledOut
 from gpubook.compiler.triton.specialization import Call, Specializer
 from gpubook.errors import CompileError, LaunchError, NotInstalled
@@ -71,7 +70,7 @@ class TritonProgram:
         return ["triton", describe(self.function), describe(dict(sorted(self.keywords.items())))]
 
     def bind(self, values: Sequence[object]) -> list[Argument]:
-        return [a.buffer if isinstance(a, TensorMap) else a for a in self.call(None, values)[0].arguments]
+        return self.call(None, values)[0].arguments
 
     def build(self, arch: str | None, values: Sequence[object] = ()) -> Build:
         code = self.call(arch, values)[0].code

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpubook.compiler import tensor_maps
 from gpubook.compiler.arguments import bind_one
 from gpubook.compiler.buffers import Argument, Buffer, as_buffer
 from gpubook.compiler.number_types import number_type
@@ -14,7 +15,6 @@ from gpubook.compiler.program import Parameter
 from gpubook.compiler.triton.functions import is_a
 from gpubook.errors import LaunchError
 
-_TF32 = 11
 _NUMBERS = {
     **{f"{sign}{bits}": f"{'u' * (sign == 'u')}int{bits}" for sign in "iu" for bits in (8, 16, 32, 64)},
     **{f"fp{bits}": f"float{bits}" for bits in (16, 32, 64)},
@@ -31,22 +31,6 @@ class Pointer:
 
     def data_ptr(self) -> int:
         return self.buffer.offset
-
-
-@dataclass(frozen=True, eq=False)
-class TensorMap:
-    """A descriptor for the TMA. It is encoded once its array has an address; `layout` is the compiler's."""
-
-    buffer: Buffer
-    descriptor: Any
-    layout: Mapping[str, Any]
-
-    @property
-    def element(self) -> int:
-        """The driver's number for the type. The compiler's differ in three places."""
-        if getattr(self.descriptor, "round_f32_to_tf32", False):
-            return _TF32
-        return {8: 10, 9: 8, 10: 9}.get(self.layout["elem_type"], self.layout["elem_type"])
 
 
 def stand_in(name: str, value: Any, is_constexpr: bool) -> Any:
@@ -80,7 +64,7 @@ def stand_in(name: str, value: Any, is_constexpr: bool) -> Any:
 
 def flatten(
     signature: Mapping[str, Any], values: Mapping[str, Any], layouts: Sequence[Mapping[str, Any]]
-) -> list[Argument | TensorMap]:
+) -> list[Argument]:
     """There are `layouts` only where descriptors are the TMA's. Elsewhere they become pointers and sizes."""
     remaining = iter(layouts)
     return [
@@ -96,9 +80,7 @@ def _element_type(buffer: Buffer) -> np.dtype[Any]:
     return buffer.dtype
 
 
-def _parts(
-    name: str, type_: Any, value: Any, layouts: Iterator[Mapping[str, Any]]
-) -> Iterator[Argument | TensorMap]:
+def _parts(name: str, type_: Any, value: Any, layouts: Iterator[Mapping[str, Any]]) -> Iterator[Argument]:
     if isinstance(type_, tuple):
         for index, (inner, item) in enumerate(zip(type_, value, strict=True)):
             yield from _parts(f"{name}[{index}]", inner, item, layouts)
@@ -114,9 +96,9 @@ def _parts(
         yield _number(name, "u64", value or 0)
 
 
-def _descriptor(name: str, value: Any, layout: Mapping[str, Any] | None) -> Iterator[Argument | TensorMap]:
+def _descriptor(name: str, value: Any, layout: Mapping[str, Any] | None) -> Iterator[Argument]:
     if layout:
-        yield TensorMap(value.base.buffer, value, layout)
+        yield tensor_maps.bind(name, _tiling(name, value, layout), value.base.buffer)
     else:
         yield value.base.buffer
         yield from (_number(name, "i64", number) for number in (*value.shape, *value.strides))
@@ -125,6 +107,19 @@ def _descriptor(name: str, value: Any, layout: Mapping[str, Any] | None) -> Iter
             yield _number(name, "u1", value.round_f32_to_tf32)
     yield from (_number(name, "i32", length) for length in value.shape)
     yield from (_number(name, "i64", stride) for stride in value.strides)
+
+
+def _tiling(name: str, value: Any, layout: Mapping[str, Any]) -> tensor_maps.Tiling:
+    if getattr(value, "round_f32_to_tf32", False) or layout["fp4_padded"]:
+        raise LaunchError(
+            f"The descriptor `{name}` asks the TMA to convert its elements, which Kernel lacks."
+        )
+    # The compiler's numbers for the types are the driver's, but for these two.
+    element = tensor_maps.ELEMENTS[{9: 8, 10: 9}.get(layout["elem_type"], layout["elem_type"])]
+    strides = tuple(layout["elem_size"] * stride for stride in value.strides[:-1])[::-1]
+    shape, box = tuple(value.shape)[::-1], tuple(layout["block_size"])[::-1]
+    swizzle = tensor_maps.SWIZZLES[layout["swizzle"]]
+    return tensor_maps.Tiling(element, shape, strides, box, (1,) * len(box), swizzle, value.padding == "nan")
 
 
 def _number(name: str, type_: str, value: Any) -> Argument:

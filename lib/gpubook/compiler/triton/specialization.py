@@ -9,10 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from gpubook.compiler import architecture
-from gpubook.compiler.buffers import Argument, Buffer
+from gpubook.compiler.buffers import Argument, Buffer, buffers_in
 from gpubook.compiler.program import Build
 from gpubook.compiler.triton import arguments, checks, functions, lines, pipeline
-from gpubook.compiler.triton.arguments import TensorMap
 from gpubook.errors import CompileError, LaunchError
 
 # For the emulator, the oldest of these that can do what the kernel asks.
@@ -67,12 +66,11 @@ class Call:
 
     code: Specialization
     meta: Mapping[str, Any]
-    arguments: list[Argument | TensorMap]
+    arguments: list[Argument]
 
     @cached_property
     def buffers(self) -> list[Buffer]:
-        found = (a.buffer if isinstance(a, TensorMap) else a for a in self.arguments)
-        return [argument for argument in found if isinstance(argument, Buffer)]
+        return buffers_in(self.arguments)
 
 
 class Specializer:

@@ -16,7 +16,7 @@ from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.routine import Ending, Step
 from gpubook.emulator.ptx.rewriting import substitute
 from gpubook.emulator.ptx.syntax import Address, Group, Immediate, Operand, Register, leaves
-from gpubook.emulator.ptx.types import TYPES, Array, Type, as_bits, unsigned
+from gpubook.emulator.ptx.types import TYPES, Array, as_bits, unsigned
 
 # These only move the bits of some operands, so the same instruction can move the marks of undefined ones.
 _MOVED = {
@@ -24,6 +24,7 @@ _MOVED = {
     **dict.fromkeys(("selp", "slct", "prmt", "shf", "bfi"), (1, 2)),
 }
 _MATRIX = ("mma", "wmma", "ldmatrix", "stmatrix", "movmatrix")
+_HALVES = {**dict.fromkeys(("f16x2", "bf16x2", "s16x2", "u16x2"), 16), "e4m3x2": 8, "e5m2x2": 8}  # in bits
 _MASKED = ("shfl", "vote", "match", "redux")
 _ADDRESS, BRANCH = "computes an address from", "branches on"
 
@@ -63,14 +64,12 @@ def _rule(decoder: Decoder) -> Step:
         return _then_defined(decoder, checker(decoder, "makes an atomic update with", *sources))
     if opcode in ("bar", "barrier"):
         return _then_defined(decoder, checker(decoder, "arrives at a barrier with", *sources))
+    if (halves := [_HALVES[modifier] for modifier in modifiers if modifier in _HALVES]) and opcode != "setp":
+        return _writing(decoder, _in_halves(decoder, halves[0], halves[-1]))
     types = [TYPES[modifier] for modifier in modifiers if modifier in TYPES]
-    is_integer = not any(type_.is_float for type_ in types) and {"sat", "s16x2", "u16x2"}.isdisjoint(
-        modifiers
-    )
+    is_integer = not any(type_.is_float for type_ in types) and "sat" not in modifiers
     if opcode in _MOVED and (is_integer or opcode != "cvt"):
         return _moving(decoder)
-    if any(type_.packing == 2 for type_ in types) and opcode != "setp":
-        return _writing(decoder, _in_halves(decoder, types))
     if opcode in ("and", "or", "xor", "not", "lop3"):
         return _writing(decoder, _logic(decoder))
     if is_integer and opcode in ("add", "sub", "mul", "mad") and "hi" not in modifiers:
@@ -138,10 +137,9 @@ def _moving(decoder: Decoder) -> Step:
     return follow
 
 
-def _in_halves(decoder: Decoder, types: list[Type]) -> Callable[[Batch], Taint | None]:
+def _in_halves(decoder: Decoder, width: int, given: int) -> Callable[[Batch], Taint | None]:
     """Each number of a pair, such as f16x2, has its own result. A `cvt` takes the upper one first."""
     sources, is_cvt = decoder.operands[1:], decoder.opcode == "cvt"
-    width, given = (type_.bits // 2 for type_ in (types[0], types[-1]))
 
     def half(taint: Taint | None, place: int, bits: int) -> Taint | None:
         filled = np.uint64(2**width - 1 << place * width)

@@ -280,7 +280,9 @@ class AddressSpace:
         for parameter, argument in pairs:
             data = received(argument, pointers.__getitem__)
             size = parameter.size or 0
-            region = self._add(Region(f"`{argument.name}`", Space.CONSTANT, self._next_base(), size, False))
+            is_narrow = self._program.is_triton and size > 8  # it points to a tensor map with 32 bits
+            base = self._next_shared_base() if is_narrow else self._next_base()
+            region = self._add(Region(f"`{argument.name}`", Space.CONSTANT, base, size, False))
             self._by_variable[parameter, 0] = region
             self.data[region] = np.frombuffer(data.ljust(region.extent, b"\0"), np.uint8)
 
