@@ -146,7 +146,7 @@ def tuned_increment():
         for block, warps in ((8, 1), (64, 64), (128, 4), (256, 2))
     ]
 
-    @triton.autotune(configs, key=["n"])
+    @triton.autotune(configs, key=["n", "x"])
     @triton.heuristics({"IS_EVEN": lambda meta: meta["n"] % meta["BLOCK"] == 0})
     @triton.jit
     def increment(x, n, BLOCK: tl.constexpr, IS_EVEN: tl.constexpr):
@@ -191,7 +191,7 @@ def test_counts_and_listings_are_at_the_python_line():
         (((1,), (128,)), {}, "Its block comes from num_warps"),
         ((1.0,), {}, "Divide with //"),
         ((1, 70000), {}, "the limit is 65,535"),
-        ((2**30,), {}, "too large to emulate"),
+        ((2**30,), {}, "too large to emulate with 1,073,741,824 programs"),
         ((1,), {"x": [1.0]}, "`x` is a list"),
         ((1,), {"x": np.zeros(4, np.complex64)}, "no type for argument `x`"),
         ((1,), {"n": 2**70}, "does not fit"),

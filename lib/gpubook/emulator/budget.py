@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from gpubook.compiler.geometry import Geometry
 from gpubook.emulator.faults.report import Reporter, Standing
+from gpubook.emulator.image import Image
 from gpubook.emulator.machine.lanes import lanes_per_block
 from gpubook.errors import LaunchError
 
@@ -73,17 +74,19 @@ class Budget:
                 raise report.endless_loop(self._outermost)
 
 
-def require_few_threads(name: str, geometry: Geometry) -> None:
+def require_few_threads(program: Image, geometry: Geometry) -> None:
     if math.prod(geometry.grid) > (most := MOST_THREADS // lanes_per_block(geometry)):
-        raise too_large(name, geometry, most)
+        raise too_large(program, geometry, most)
 
 
-def too_large(name: str, geometry: Geometry, affordable_blocks: float) -> LaunchError:
+def too_large(program: Image, geometry: Geometry, affordable_blocks: float) -> LaunchError:
     # A power of two, so that the message does not change with the compiler's version.
     blocks = 1 << int(math.log2(max(affordable_blocks, 1)))
-    threads = math.prod(geometry.block)
+    threads, asked = math.prod(geometry.block), math.prod(geometry.grid)
+    sizes = f"{asked:,} blocks of {threads:,} threads", f"{blocks:,} blocks ({blocks * threads:,} threads)"
+    if program.is_triton:
+        sizes = f"{asked:,} programs", f"{blocks:,} programs"
     return LaunchError(
-        f"{name} is too large to emulate with {math.prod(geometry.grid):,} blocks of {threads:,} threads. "
-        f"A grid of {blocks:,} blocks ({blocks * threads:,} threads) or fewer would do: use a smaller "
-        "problem here, and run the full size on a GPU."
+        f"{program.name} is too large to emulate with {sizes[0]}. A grid of {sizes[1]} or fewer would do: "
+        "use a smaller problem here, and run the full size on a GPU."
     )

@@ -50,7 +50,7 @@ class Grid:
                 self._resume(*self._stalled.popleft())
             # The first block may have been a cheap one.
             if self._context.budget.spent > 2 * budget.LAUNCH_LIMIT and self._started < self._blocks:
-                raise budget.too_large(self._context.program.name, self._geometry, self._started / 2)
+                raise budget.too_large(self._context.program, self._geometry, self._started / 2)
         return self._is_whole
 
     def run_for(self, block: int) -> None:
@@ -77,7 +77,7 @@ class Grid:
         affordable = spent.total / (per_block + spent.fixed / max(size, self._cluster))
         if self._blocks > affordable:
             if not spent.is_a_trial or context.program.may_wait or context.program.syncs_grid:
-                raise budget.too_large(context.program.name, self._geometry, affordable)
+                raise budget.too_large(context.program, self._geometry, affordable)
             # Mistakes gather at the ragged edge.
             self._started, self._is_whole = self._blocks - self._cluster, False
         return size

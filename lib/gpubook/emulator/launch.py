@@ -45,7 +45,7 @@ def run(
     optimized = program.load(build, unoptimized)
     _require_launch_bounds(optimized, geometry)
     geometry = _in_clusters(optimized, geometry)
-    budget.require_few_threads(build.name, geometry)
+    budget.require_few_threads(optimized, geometry)
     launch = _Launch(geometry, arguments, variables, {} if all_faults else None, heap)
     try:
         with np.errstate(all="ignore"):  # overflow and NaN are results like any other

@@ -1,8 +1,10 @@
 """Applies `@triton.heuristics` and `@triton.autotune`, which add keywords to a launch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from gpubook.compiler.triton.functions import is_a
 from gpubook.errors import LaunchError
@@ -21,7 +23,10 @@ class Tuning:
         """Triton's own, so that its launches and ours share what either has found."""
         given = {name: value for name, value in self.named().items() if name in self.tuner.arg_names}
         types = (str(value.dtype) for value in given.values() if hasattr(value, "dtype"))
-        return (*(given[name] for name in self.tuner.keys if name in given), *types, *self.narrowed.items())
+        keyed = (given[name] for name in self.tuner.keys if name in given)
+        # Of arrays, only PyTorch's can be keys.
+        keyed = (value if isinstance(value, Hashable) else np.shape(value) for value in keyed)
+        return (*keyed, *types, *self.narrowed.items())
 
     @property
     def narrowed(self) -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """A `jit` function is compiled once for each set of constants, argument types and alignments."""
 
 import copy
+import io
 import linecache
 import re
+import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -46,7 +49,8 @@ class Specialization:
         if not self._unsaid:
             return None
         options = replace(self._options, debug=True, sanitize_overflow=False)
-        with checks.checking():
+        # Warnings and `static_print` have had their turn.
+        with checks.checking(), warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
             lowered = pipeline.to_ptx(self._source, self._backend, options)
         # Warp specialization adds warps, and may be given up for the checks' sake.
         has_other_warps = lowered.metadata["num_warps"] != self.metadata["num_warps"]
