@@ -153,7 +153,9 @@ def lacking_calls(log: str) -> NeedsGPU | None:
         is_linkers = f"reference to `{name}'" in log
         if _NVIDIAS_CALL.fullmatch(name) and (is_linkers or re.fullmatch(r"cublas\w+(?<!_t)", name)):
             line = re.search(r"([^/: ]+?)[:(](\d+)[:)]", place)
-            lacking.setdefault(name, f" (line {line[2]} of {line[1]})" if line else "")
+            lacking.setdefault(
+                name, f" (line {line[2]} of {line[1]})" if line and "/include/cuda" not in place else ""
+            )
     calls = "".join(f"\n    {name}{place}" for name, place in lacking.items())
     return NeedsGPU(f"{NOT_RUN}:{calls}") if calls else None
 
