@@ -44,6 +44,7 @@ ON_THE_HOST = {
     "no-wait": ("Missing synchronization", "byte 20 of `managed`", "the launch of twice at line 90"),
     "reuses-a-buffer": ("Missing synchronization", "the host writes", "cudaMemcpyAsync at line 94 reads"),
     "waits-for-the-other": ("Missing synchronization", "`pinned`"),
+    "saves-early": ("Missing synchronization", "`lost`"),
     "two-streams": ("Data race between streams", "`d_out`", "the launch of twice at line 103"),
 }
 
@@ -78,6 +79,15 @@ def test_bytes_that_nothing_wrote_come_back_as_nan_with_a_warning(mistake):
 def test_a_count_of_elements_as_a_size_gets_a_warning_unless_the_rest_follows(mistake):
     assert "copies 1,000 bytes, which is the number of elements of `d_out`" in mistake("few-back").err
     assert "Warning" not in mistake("quarters-back").err
+
+
+def test_a_structs_padding_need_not_be_written(mistake):
+    ran = mistake("padding")
+    assert ran.status == 0 and "Warning" not in ran.err
+
+
+def test_a_repeated_launch_prints_a_string_as_it_now_is(mistake):
+    assert mistake("changed-text").out.split()[1:3] == ["one", "two"]
 
 
 def test_printing_that_nobody_waits_for_is_lost_with_a_warning(mistake):

@@ -2,7 +2,7 @@
 #include <cassert>
 #include <chrono>
 #include <cstdio>
-#include <cstdlib>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -10,7 +10,7 @@ constexpr int N = 1000, BYTES = N * sizeof(float);
 float table[N / 2];
 __constant__ float weights[4];
 struct Pair { float *in, *out; };
-
+struct Padded { char letter; double number; };
 __global__ void twice(const float* in, float* out, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) out[i] = 2 * in[i];  // past-the-end host-pointer freed-in-kernel never-copied copied-elements managed-unset
@@ -34,8 +34,8 @@ __global__ void unset(int* x) {
 __global__ void positive(int n) { assert(n > 0); }  // assertion
 __global__ void spin(float* x) { while (*(volatile float*)x) {} }  // endless
 __global__ void alone(float* x, int n) { for (int i = 0; i < n; i++) x[i] = i; }
-__global__ void hello() { printf("hello\n"); }
-
+__global__ void say(const char* text) { printf("%s\n", text); }
+__global__ void label(Padded* p) { p[threadIdx.x].letter = 'a', p[threadIdx.x].number = 1; }
 void copy_back(float* source) {
     float few[16];
     cudaMemcpy(few, source, BYTES, cudaMemcpyDeviceToHost);  // overruns-the-stack
@@ -118,7 +118,7 @@ int main(int argc, char** argv) {
         for (int at = 0; at < (is == "few-back" ? 1 : N); at += N / 4)
             cudaMemcpy(&host[at], d_out + at, N, cudaMemcpyDeviceToHost);
     }
-    if (is == "lost-output") return hello<<<1, 1>>>(), 0;
+    if (is == "lost-output") return say<<<1, 1>>>(nullptr), 0;
     if (is == "timers") {
         cudaEvent_t event;
         float ms;
@@ -132,6 +132,17 @@ int main(int argc, char** argv) {
         for (int c; (c = getchar()) != EOF;) putchar(c);
         return 7;
     }
+    if (is == "saves-early") {
+        cudaMallocManaged(&lost, 1 << 16), alone<<<1, 1>>>(lost, 4);
+        fwrite(lost, 1, 1 << 16, tmpfile());  // saves-early
+    }
+    if (is == "padding") {
+        Padded host[2], *padded;
+        cudaMalloc(&padded, sizeof host), label<<<1, 2>>>(padded);
+        cudaMemcpy(host, padded, sizeof host, cudaMemcpyDeviceToHost);
+    }
+    if (is == "changed-text")
+        for (const char* text : {"one", "two"}) strcpy((char*)managed, text), say<<<1, 1>>>((char*)managed), cudaDeviceSynchronize();
     if (is == "abort") abort();
     if (is == "traced") for (int blocks : {1, 4, 2}) twice<<<blocks, 256>>>(d_in, d_out, N);
     printf("after: %s\n", cudaGetErrorName(cudaDeviceSynchronize()));

@@ -55,6 +55,7 @@ class Heap(abc.ABC):
     def __init__(self) -> None:
         self.footprints: dict[Region, Footprint] = {}
         self.accesses = 0
+        self.is_exact = True  # unless some bytes were read unchecked, as printf reads a string
         self.textures: dict[int, tuple[Layout, int]] = {}
 
     @abc.abstractmethod

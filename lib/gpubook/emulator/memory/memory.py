@@ -150,6 +150,8 @@ class Memory:
         region = self._addresses.find(address)
         if region is None or not region.base <= address < region.base + region.size:
             return None
+        if self._heap and region in self._heap.footprints:
+            self._heap.is_exact = False
         copy = {Space.LOCAL: lane, Space.SHARED: lane // self._layout.block_lanes}.get(region.space, 0)
         start = copy * region.extent + address - region.origin
         return self._bytes(region)[start : start + region.base + region.size - address]

@@ -68,7 +68,9 @@ class Repeats:
             masks = {kind: np.array(mask) for kind, mask in effect.masks.items()}
             effects.append(replace(effect, masks=masks, after=effect.after.copy()))
         self._outcomes.pop(key, None)
-        outcome = self._outcomes[key] = Outcome(effects, inputs, printed)
+        outcome = Outcome(effects, inputs, printed)
+        if heap.is_exact:
+            self._outcomes[key] = outcome
         while len(self._outcomes) > 256 or self._bytes() > _MOST_BYTES:
             self._outcomes.popitem(last=False)
         return outcome

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpubook.compiler.declarations import padding
 from gpubook.emulator.memory.regions import Kind
 from gpubook.emulator.ptx.types import Array
 from gpubook.runtime.device import ranges
@@ -188,6 +189,14 @@ def _judge_unwritten(device: Device, allocation: Allocation, is_written: Array) 
             "An allocation is uninitialized. Check that a kernel ran, and that it writes to this pointer.",
             about=[allocation],
         )
+    if (
+        allocation.item is not None
+        and allocation.item.names
+        and is_written.size % allocation.item.itemsize == 0
+    ):
+        is_written = is_written.reshape(-1, allocation.item.itemsize) | padding(allocation.item)
+    if is_written.all():
+        return
     missing = plural(int(is_written.size - is_written.sum()), "byte")
     device.note(
         f"Warning: {device.site} copies {missing} that nothing has written. "

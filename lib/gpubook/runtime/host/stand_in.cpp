@@ -27,6 +27,8 @@ extern "C" {
 extern char __executable_start, __etext;
 void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void*, size_t);
 void __libc_free(void*);
+ssize_t __read(int, void*, size_t), __write(int, const void*, size_t);
+size_t _IO_fread(void*, size_t, size_t, FILE*), _IO_fwrite(const void*, size_t, size_t, FILE*);
 
 // nvcc's own calls, which no public header declares.
 void** __cudaRegisterFatBinary(void*);
@@ -42,6 +44,7 @@ namespace {
 using Word = uint64_t;
 enum Command : Word { RETURN, READ, WRITE, ROOM, MAP, UNMAP, PROTECT, CALL, PRINT, KEEP, FLUSH, EXIT };
 constexpr int DEEPEST = 48;
+constexpr Word FIRST_ADDRESS = 0x3000'0000'0000, END_ADDRESS = 0x5000'0000'0000;  // as in device/memory.py
 
 int line = -1;  // none in a forked child
 pthread_mutex_t turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, heap_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -215,6 +218,13 @@ void timer(const char* name, void* place) {
     if (slot != place && line >= 0) slot = place, call("timer", name);
 }
 
+// A system call that meets a closed page fails, and raises no signal. So each page is tried first.
+void touch(const void* start, size_t size, bool is_write) {
+    Word page = getpagesize(), end = (Word)start + size;
+    for (Word at = (Word)start; FIRST_ADDRESS <= at && at < END_ADDRESS && at < end; at += page - at % page)
+        is_write ? __atomic_fetch_or((char*)at, 0, __ATOMIC_RELAXED) : *(volatile char*)at;
+}
+
 struct Configuration { dim3 grid, block; size_t shared; void* stream; };
 thread_local Configuration configurations[16];  // a launch's arguments may themselves launch
 thread_local int configured;
@@ -239,6 +249,16 @@ void* malloc(size_t size) { return tracked(__libc_malloc(size), size); }
 void* calloc(size_t count, size_t size) { return tracked(__libc_calloc(count, size), count * size); }
 void* realloc(void* block, size_t size) { return forget(block), tracked(__libc_realloc(block, size), size); }
 void free(void* block) { forget(block), __libc_free(block); }
+
+#define WEAK __attribute__((weak))
+WEAK ssize_t read(int file, void* data, size_t size) { return touch(data, size, true), __read(file, data, size); }
+WEAK ssize_t write(int file, const void* data, size_t size) { return touch(data, size, false), __write(file, data, size); }
+WEAK size_t fread(void* data, size_t size, size_t count, FILE* file) {
+    return touch(data, size * count, true), _IO_fread(data, size, count, file);
+}
+WEAK size_t fwrite(const void* data, size_t size, size_t count, FILE* file) {
+    return touch(data, size * count, false), _IO_fwrite(data, size, count, file);
+}
 
 void __cudaRegisterFatBinaryEnd() {}
 void __cudaUnregisterFatBinary() {}
