@@ -7,19 +7,36 @@ import numpy as np
 import pytest
 
 import gpubook as gb
-from gpubook.compiler import architecture
+from gpubook import emulator
+from gpubook.compiler import architecture, whole_file
+from gpubook.compiler.front_ends.cuda import kernel_names
 from gpubook.compiler.nvrtc import compile_source
 from gpubook.compiler.source import Source
+from gpubook.compiler.text import only_code
 from gpubook.gpu import device
 from gpubook.paths import KERNELS
 
 ARCHITECTURES = ("sm_75", "sm_80", "sm_89", "sm_90", "sm_120")
+NOT_EMULATED = {"wgmma/blackwell.cu"}
 FILES = sorted(path.relative_to(KERNELS).as_posix() for path in KERNELS.rglob("*.cu"))
 
 
 def topic(name):
     """`RUNS` has for each file a function that raises if it is wrong. `INSTANCES` is for templates."""
     return runpy.run_path(str(Path(__file__).with_name("ragged_runs") / f"{Path(name).parent}.py"))
+
+
+def kernels_in(text):
+    source = Source.from_text(text)
+    return {*kernel_names(source), *whole_file.templates(source)}
+
+
+def emulated_by(run, filename, monkeypatch):
+    """The kernels of this file that it launches."""
+    builds, launch = [], emulator.run
+    monkeypatch.setattr(emulator, "run", lambda build, *rest: builds.append(build) or launch(build, *rest))
+    run()
+    return {build.name.partition("<")[0] for build in builds if build.filename == filename}
 
 
 def assert_compiles(text, instances=(None,)):
@@ -35,14 +52,20 @@ def test_a_file_compiles(name):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_a_file_is_right_at_ragged_sizes(name, monkeypatch):
-    needs, gpu = architecture.declared((KERNELS / name).read_text()), device.current()
-    assert name in topic(name)["RUNS"]
-    if architecture.is_emulated(needs):
+def test_every_kernel_of_a_file_is_right_at_ragged_sizes(name, monkeypatch):
+    text, run = (KERNELS / name).read_text(), topic(name)["RUNS"][name]
+    needs, gpu = architecture.declared(text), device.current()
+    if name not in NOT_EMULATED:
         monkeypatch.setenv("GPUBOOK_MODE", "replay")
-    elif not (gpu and architecture.satisfies(gpu.arch, needs)):
+        assert not kernels_in(text) - emulated_by(run, Path(name).name, monkeypatch), "never launched"
+    elif gpu and architecture.satisfies(gpu.arch, needs):
+        run()
+    else:
         pytest.skip(f"needs an {needs} GPU")
-    topic(name)["RUNS"][name]()
+
+
+def test_no_kernel_hides_in_a_header():
+    assert not [path.name for path in KERNELS.rglob("*.cuh") if "__global__" in only_code(path.read_text())]
 
 
 def test_a_chapters_kernels_compile(chapter):

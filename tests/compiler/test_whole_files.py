@@ -40,6 +40,7 @@ using std::vector;
 #define LAUNCHER(name) void launch_##name() { k<<<1, 1>>>(nullptr, 0); }
 const int n = atoi(getenv("N")), unused = 2;
 const std::string name = "k";
+const char* box = "a name that the kernel uses too";
 float *out, table[4] = {1, 2, 3, 4};
 dim3 grid(4, 4);
 struct timeval started;
@@ -68,11 +69,14 @@ float sum(const vector<float>& v) {
         thrust::for_each(v.begin(), v.end(), [] __device__ (float) {});
     }
 }
+#if !defined(__linux__) && !defined(_WIN32)
+#error Unsupported system
+#endif
 #if 0
 An unfinished { thought.
 #endif
-LAUNCHER(first)
-LAUNCHER(second)
+LAUNCHER(first) LAUNCHER(second)
+UNKNOWN_MACRO(third)
 __global__ void k(float* out, int n) {
     Box box{twice(TWO)};
     Function none = nullptr;
@@ -185,6 +189,23 @@ def test_cub(compiler):
 def test_mistakes_stay_mistakes(source, phrase):
     with pytest.raises(gb.CompileError, match=phrase):
         gb.Kernel(source)
+
+
+def test_kernels_that_macros_make():
+    source = """#define BEGIN namespace made {
+    #define END }
+    #define KERNEL(N) __global__ void k##N(float* out, int n) { out[n] = N; }
+    BEGIN KERNEL(1) KERNEL(2) END """
+    assert result(gb.Kernel(source + MAIN, name="k2")) == 2
+
+
+def test_any_parameter_of_a_template():
+    source = """struct Opaque; enum class Way { up };
+    template <template <class> class Box, Way WAY, class... T>
+    static __global__ void k(float (*f)(float), volatile void* v, Opaque* o, Box<T>*... boxes) {}
+    template <class T> struct Two { T a, b; };"""
+    parameters = gb.Kernel(source, name="k<Two, Way::up, short>").program.parameters
+    assert [parameter.item_bytes for parameter in parameters] == [1, 1, 1, 4]
 
 
 def test_a_template_with_an_unknown_type():

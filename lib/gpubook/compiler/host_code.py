@@ -31,15 +31,15 @@ class Files:
         bodies = preprocessor.macros(self._codes.values())
         self.macros = {name: words_in(body) for name, body in bodies.items()}
         whole = self._spelling({name for name, body in bodies.items() if re.search("[{;]", body)})
-        attributes = {
-            name for name in self._spelling({"__align__", "__launch_bounds__"}) if name not in whole
-        }
+        attributes = self._spelling({"__align__", "__launch_bounds__"}) - whole
+        statements = {name for name, body in bodies.items() if re.search(r"[{};][\s\\]*$", body)}
+        self._brackets = {name for name in statements if bodies[name].count("{") != bodies[name].count("}")}
         self._marks, self._kernel_marks = self._spelling(_FOR_THE_GPU), self._spelling({_KERNEL})
         self._launchers = self._spelling({name for name, body in bodies.items() if "<<<" in body})
         self._paths = {
             declaration: path
             for path, code in self._codes.items()
-            for declaration in outline.declarations(code, attributes)
+            for declaration in outline.declarations(code, attributes, statements)
         }
 
     @cached_property
@@ -83,20 +83,19 @@ class Files:
         return found
 
     def _code(self, declaration: Declaration, path: str | None = None) -> str:
-        return self._codes[self._paths[declaration] if path is None else path][
-            declaration.start : declaration.end
-        ]
+        code = self._codes[self._paths[declaration] if path is None else path]
+        return code[declaration.start : declaration.end]
 
     def _is_marked(self, declaration: Declaration) -> bool:
-        return bool(self._marks.intersection(declaration.head)) or any(
-            map(self._is_marked, declaration.members)
-        )
+        return not self._marks.isdisjoint(declaration.head) or any(map(self._is_marked, declaration.members))
 
     def _is_root(self, declaration: Declaration, only_kernel: str | None) -> bool:
         head, names = declaration.head, declaration.names
+        if declaration.kind == "macro" and head[0] in self._brackets:  # such as BEGIN_NAMESPACE
+            return True
         if head[:2] == ["using", "namespace"]:
             own = {name for d in self._paths for name in (*d.scope, *d.names * (d.head[:1] == ["namespace"]))}
-            return head[-1] in own | _LIBRARIES | _STOOD_IN_FOR
+            return head[-1] in own | _LIBRARIES - {"thrust"} | _STOOD_IN_FOR
         if _LIBRARIES.intersection(declaration.scope):  # it may specialize what only the library names
             return self._can_stay(declaration)
         if only_kernel is None or declaration.kind in ("variable", "macro") or "operator" in names:
@@ -113,16 +112,12 @@ class Files:
             return any(self.macros.get(word, set()) & _DECLARES_TYPES for word in head)
         if declaration.kind == "function" and code.endswith("}"):
             return self._is_default_device or bool(head & {"constexpr", "consteval"})
-        is_constant = head & {"const", "constexpr", "static_assert", "concept", "struct", "class"}
-        is_variable_of_a_class = head & {"struct", "class"} and declaration.head[-2:-1] not in (
-            ["struct"],
-            ["class"],
+        is_constant = "const" in head and not re.match(r"[^=(]*\*(?!\s*const\b)", code)
+        is_forward = declaration.head[-2:-1] in (["struct"], ["class"])
+        is_known = (
+            is_forward or declaration.kind == "alias" or head & {"constexpr", "static_assert", "concept"}
         )
-        return (
-            self._is_default_device
-            or declaration.kind == "alias"
-            or bool(is_constant and ("const" in head or not is_variable_of_a_class))
-        )
+        return bool(self._is_default_device or is_constant or is_known)
 
     def _reached(self, roots: list[Declaration], wanted: Set[str]) -> set[Declaration]:
         by_name: dict[str, list[Declaration]] = defaultdict(list)

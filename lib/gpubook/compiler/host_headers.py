@@ -15,7 +15,8 @@ IsOwn = Callable[[str, str], bool]
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?P<target>"[^"\n]+"|<[^>\n]+>)', re.M)
 _OF_THE_SYSTEM = re.compile(
     r"[a-z_]+|(?:sys|bits|linux|arpa|netinet)/.+|(?:ctype|errno|fcntl|getopt|inttypes|malloc|memory|omp|pthread"
-    r"|signal|stdarg|stdbool|strings|time|unistd|[Ww]indows|conio|dirent|dlfcn|\w*intrin)\.h"
+    r"|signal|stdarg|stdbool|strings|time|unistd|[Ww]indows|conio|dirent|dlfcn|\w*intrin|glob|pwd|poll|io"
+    r"|termios|semaphore|sched|netdb|libgen|locale|wchar|setjmp|fenv|execinfo|direct|process|alloca|err)\.h"
 )
 _OF_A_LIBRARY = re.compile(
     r"(?:torch|ATen|c10|THC|pybind11|nvtx3|GL|GLUT|opencv2|cub/device)/.+|thrust/(?:host|device)_\w+\.h"
@@ -38,7 +39,10 @@ _BROUGHT = {
     "cuda_bf16.h": r"bfloat16",
     "cuComplex.h": r"\bcu(?:Float|Double)?Complex\b",
 }
-_TORCH = re.compile(r"\b(?:torch|at|c10)\s*::|\b(?:C10_|CUDA_KERNEL_|gpuAtomicAdd|PackedTensorAccessor)")
+_TORCH = re.compile(
+    r"\b(?:(?:torch|at|c10)\s*::|namespace\s+(?:torch|at|c10)\s*;|C10_|CUDA_KERNEL_|gpuAtomicAdd)"
+)
+_SYSTEM_MACRO = re.compile(r"\b_*(?:linux|unix|APPLE|WIN32|WIN64|GNUC|MSC_VER|x86_64|aarch64|NVCC)_*\b")
 _STANDARD = {"limits": r"\bnumeric_limits\b", "type_traits": r"\bstd\b"}
 
 
@@ -73,7 +77,10 @@ def without_host_headers(
             missing.append(name)
         return blank(include[0])
 
-    kept = {path: _INCLUDE.sub(functools.partial(sifted, path), text) for path, text in texts.items()}
+    kept = {
+        path: _INCLUDE.sub(functools.partial(sifted, path), _on_any_system(text))
+        for path, text in texts.items()
+    }
     # PyTorch's load_inline puts its own headers before the text.
     has_library = libraries or missing or any(_TORCH.search(only_code(text)) for text in whole.values())
     first = [
@@ -83,6 +90,17 @@ def without_host_headers(
     ]
     first += [standard_headers.TORCH] * bool(_TORCH.search(code))
     return DeviceFiles(kept, [standard_headers.IMPLICIT, *first], list(dict.fromkeys(missing)))
+
+
+def _on_any_system(text: str) -> str:
+    """The device's compiler names no operating system or processor, which a program may take for an error."""
+    code = only_code(text)
+    for tests, branches in preprocessor.conditionals(code):
+        if _SYSTEM_MACRO.search(" ".join(tests)):
+            for directive in preprocessor.DIRECTIVE.finditer(code, *branches[-1]):
+                if directive["word"] == "error":
+                    text = text[: directive.start()] + blank(directive[0]) + text[directive.end() :]
+    return text
 
 
 def _used_code(texts: Mapping[str, str], kernel: str) -> str:

@@ -89,6 +89,8 @@ def _explain(log: str, source: Source) -> str:
     lines = text.splitlines()
     if len(lines) > _MOST_LOG_LINES:
         lines = [*lines[:_MOST_LOG_LINES], "... and more. Later errors often follow from the first."]
+    if "cannot determine which instance" in text:
+        lines.append("Give every argument of the template, also those that a launch in C++ would deduce.")
     names = sorted(advice.unknown_names(text))
     lines += advice.headers_to_include(names, without_comments(source.text)).values()
     return "\n".join([f"{source.filename} does not compile.", *lines])

@@ -33,15 +33,18 @@ class Declaration:
     members: list["Declaration"] = field(default_factory=list)
 
 
-def declarations(code: str, attribute_macros: Set[str] = frozenset()) -> list[Declaration]:
-    """Those at the level of namespaces, in `only_code`. From one that never ends, all is left out."""
-    parser = _Parser(without_directives(code), attribute_macros)
+def declarations(code: str, attributes: Set[str], statements: Set[str]) -> list[Declaration]:
+    """Those at the level of namespaces, in `only_code`. From one that never ends, all is left out.
+
+    Some macros are known to expand to `attributes`, and some to whole `statements`.
+    """
+    parser = _Parser(without_directives(code), attributes, statements)
     return list(parser.scope(0, len(parser.words) - 1, ()))
 
 
 class _Parser:
-    def __init__(self, code: str, attribute_macros: Set[str]) -> None:
-        self._code, self._attributes = code, _ATTRIBUTES | attribute_macros
+    def __init__(self, code: str, attributes: Set[str], statements: Set[str]) -> None:
+        self._code, self._attributes, self._statements = code, _ATTRIBUTES | attributes, statements
         self._tokens = list(_TOKEN.finditer(code))
         self.words = [*(token[0] for token in self._tokens), ""]
         self._closed_at: dict[int, int] = {}
@@ -85,6 +88,9 @@ class _Parser:
     def _read(self, found: Declaration, first: int, end: int) -> int | None:
         """Fills it in, and returns the place of its last token."""
         words, at = self.words, first
+        if words[at] in self._statements:
+            found.kind, found.head = "macro", [words[at]]
+            return self._closed_at.get(at + 1) if words[at + 1] == "(" else at
         name, is_value, is_after_colon = "", False, False
         while at < end:
             word, last = words[at], self._closed_at.get(at, at)
@@ -148,7 +154,7 @@ class _Parser:
                 found.kind = "function" if found.kind == "variable" else found.kind
 
     def _stands_alone(self, first: int, last: int) -> bool:
-        """Whether `NAME(...)` is a macro that needs no semicolon after it."""
+        """Whether `NAME(...)` is an unknown macro that needs no semicolon after it."""
         name, following = self.words[first], self.words[last + 1]
         if name in self._attributes or not name.isupper():
             return False

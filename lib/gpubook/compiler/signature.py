@@ -13,14 +13,16 @@ from gpubook.compiler.nvrtc import compile_source
 from gpubook.compiler.program import Parameter
 from gpubook.compiler.source import Source
 from gpubook.compiler.text import without_comments
+from gpubook.errors import CompileError
 
 # __PRETTY_FUNCTION__ spells out a template's arguments, and lands in the PTX as a string.
 # Every name has a prefix, since the reader's macros (`#define T float`) are still in force here.
 _PROBE = """
 template <class GB_T> struct gb_pointee { static constexpr int gb_size = 0; };
-template <class GB_T> struct gb_pointee<GB_T*> { static constexpr int gb_size = sizeof(GB_T); };
-template <> struct gb_pointee<void*> { static constexpr int gb_size = 1; };
-template <> struct gb_pointee<const void*> { static constexpr int gb_size = 1; };
+// What has no size, such as void or a function, is taken as bytes.
+template <class GB_T> __device__ char (&gb_bytes(char (*)[sizeof(GB_T)]))[sizeof(GB_T)];
+template <class GB_T> __device__ char gb_bytes(...);
+template <class GB_T> struct gb_pointee<GB_T*> { static constexpr int gb_size = sizeof(gb_bytes<GB_T>(0)); };
 template <int GB_INDEX, int GB_SIZE, int GB_POINTEE, int GB_ENUM, class GB_TYPE>
 __device__ void gb_describe(const char** gb_out) { gb_out[GB_INDEX] = __PRETTY_FUNCTION__; }
 template <int GB_I> __device__ void gb_each(const char**, void (*)()) {}
@@ -49,13 +51,21 @@ _VECTOR = re.compile(r"(u?)(char|short|int|long ?long|long|float|double|__half|_
 
 def parameters(source: Source, arch: str, name: str) -> tuple[Parameter, ...]:
     probed = replace(source, text=source.text + "\n" + _PROBE % name)
-    strings = clang.strings(probed, arch) if choice.is_clang() else _strings(compile_source(probed, arch).ptx)
+    strings = clang.strings(probed, arch) if choice.is_clang() else _strings(_quickly(probed, arch))
     matches = sorted(filter(None, map(_DESCRIPTION.search, strings)), key=lambda match: int(match[1]))
     names = _declared_names(source, name, len(matches))
     return tuple(
         _parameter(label, match[5], int(match[2]), int(match[3]), match[4] == "1")
         for label, match in zip(names, matches, strict=True)
     )
+
+
+def _quickly(source: Source, arch: str) -> str:
+    """Optimizing a file's kernels would take most of the time. Old compilers and some sources insist."""
+    try:
+        return compile_source(replace(source, options=(*source.options, "--Ofast-compile=max")), arch).ptx
+    except CompileError:
+        return compile_source(source, arch).ptx
 
 
 def _strings(ptx: str) -> tuple[str, ...]:

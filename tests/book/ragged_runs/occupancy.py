@@ -1,5 +1,3 @@
 from gpubook.experiments import occupancy
 
-RUNS = {
-    "occupancy/register_counts.cu": lambda: [occupancy.checked_capped(count, 37) for count in (24, 33, 255)]
-}
+RUNS = {"occupancy/register_counts.cu": lambda: [occupancy.checked_capped(n, 37) for n in occupancy.capped]}
