@@ -77,10 +77,20 @@ class Files:
 
     def _spelling(self, words: Set[str]) -> set[str]:
         """These words, and the macros that expand to one of them."""
-        found = set(words)
-        while more := {name for name, body in self.macros.items() if name not in found and body & found}:
-            found |= more
-        return found
+        users: dict[str, list[str]] = defaultdict(list)
+        for name, body in self.macros.items():
+            for word in body:
+                users[word].append(name)
+        found = list(words)
+        for word in found:  # grows as it goes
+            found += users.pop(word, ())
+        return set(found)
+
+    @cached_property
+    def _namespaces(self) -> set[str]:
+        """Those that device code can use."""
+        own = {name for d in self._paths for name in (*d.scope, *d.names * (d.head[:1] == ["namespace"]))}
+        return own | _LIBRARIES - {"thrust"} | _STOOD_IN_FOR
 
     def _code(self, declaration: Declaration, path: str | None = None) -> str:
         code = self._codes[self._paths[declaration] if path is None else path]
@@ -94,8 +104,7 @@ class Files:
         if declaration.kind == "macro" and head[0] in self._brackets:  # such as BEGIN_NAMESPACE
             return True
         if head[:2] == ["using", "namespace"]:
-            own = {name for d in self._paths for name in (*d.scope, *d.names * (d.head[:1] == ["namespace"]))}
-            return head[-1] in own | _LIBRARIES - {"thrust"} | _STOOD_IN_FOR
+            return head[-1] in self._namespaces
         if _LIBRARIES.intersection(declaration.scope):  # it may specialize what only the library names
             return self._can_stay(declaration)
         if only_kernel is None or declaration.kind in ("variable", "macro") or "operator" in names:

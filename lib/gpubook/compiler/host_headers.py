@@ -13,6 +13,7 @@ from gpubook.compiler.text import blank, only_code
 IsOwn = Callable[[str, str], bool]
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?P<target>"[^"\n]+"|<[^>\n]+>)', re.M)
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 _OF_THE_SYSTEM = re.compile(
     r"[a-z_]+|(?:sys|bits|linux|arpa|netinet)/.+|(?:ctype|errno|fcntl|getopt|inttypes|malloc|memory|omp|pthread"
     r"|signal|stdarg|stdbool|strings|time|unistd|[Ww]indows|conio|dirent|dlfcn|\w*intrin|glob|pwd|poll|io"
@@ -116,12 +117,14 @@ def _used_code(texts: Mapping[str, str], kernel: str) -> str:
 def _depends_on_unknown_macros(text: str, used_code: str) -> bool:
     """Whether a header that we have not seen could change the device code without causing an error."""
     code, used = only_code(text), words_in(used_code)
+    defined_at = {found[1]: found.start() for found in reversed(list(_DEFINE.finditer(code)))}
     for tests, branches in preprocessor.conditionals(code):
         inside = "\n".join(code[start:end] for start, end in branches)
-        before, within = preprocessor.macros([code[: branches[0][0]]]), preprocessor.macros([inside])
+        within = preprocessor.macros([inside])
         guards = {name for name, body in within.items() if not body.strip()}
         tested = {word for word in words_in(" ".join(tests)) if word != "defined" and word[0] != "_"}
+        unknown = {word for word in tested if defined_at.get(word, len(code)) >= branches[0][0]}
         matters = preprocessor.DIRECTIVE.sub("", inside).strip() or used.intersection(within)
-        if matters and tested - guards - before.keys() - {"CUDART_VERSION", "CUDA_VERSION"}:
+        if matters and unknown - guards - {"CUDART_VERSION", "CUDA_VERSION"}:
             return True
     return False

@@ -48,6 +48,7 @@ class _Parser:
         self._tokens = list(_TOKEN.finditer(code))
         self.words = [*(token[0] for token in self._tokens), ""]
         self._closed_at: dict[int, int] = {}
+        self._unclosed_until = 0  # no `<` before here needs another search
         opened: list[int] = []
         for at, word in enumerate(self.words):
             if word in _CLOSING:
@@ -172,9 +173,10 @@ class _Parser:
     def _angles(self, first: int, end: int) -> int:
         """The `>` that closes a template's arguments."""
         depth, at = 0, first
-        while at < end and self.words[at] not in (";", "{"):
+        while self._unclosed_until <= at < end and self.words[at] not in (";", "{"):
             depth += (self.words[at] == "<") - (self.words[at] == ">")
             if not depth:
                 return at
             at = self._closed_at.get(at, at) + 1
+        self._unclosed_until = max(self._unclosed_until, at)
         return first

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gpubook.compiler.text import blank
 
 DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?P<word>\w*)(?P<rest>(?:\\[ \t]*\n|.)*)", re.M)
+_DEEPEST = 16  # those nested further are left out, since each level reads all that it holds
 _DEFINITION = re.compile(r"\s*(\w+)(?:\([^()]*\))?(.*)", re.S)
 
 
@@ -38,7 +39,8 @@ def conditionals(code: str) -> Iterator[Conditional]:
             if directive["word"] == "endif":
                 parts = opened.pop()
                 spans = [(a.end(), b.start()) for a, b in itertools.pairwise(parts)]
-                yield Conditional([part["rest"].strip() for part in parts[:-1]], spans)
+                if len(opened) < _DEEPEST:
+                    yield Conditional([part["rest"].strip() for part in parts[:-1]], spans)
 
 
 def without_directives(code: str) -> str:
