@@ -96,6 +96,15 @@ def test_an_edited_header_is_rebuilt_and_a_files_name_reaches_no_shell(run, tmp_
     assert not (tmp_path / "b").exists()
 
 
+def test_every_check_works_on_a_file_as_windows_saved_it(run, tmp_path):
+    file = tmp_path / "向量 1.cu"
+    kernel = b"\xef\xbb\xbf// \xb2\xe2\r\n__global__ void k(int* x) {\r\nint unset; *x = unset & 1; }\r\n"
+    file.write_bytes(kernel + b"int main() { int* x; cudaMalloc(&x, 4);\r\nk<<<1, 1>>>(x); }")
+    (tmp_path / "链接.cu").symlink_to(file)
+    ran = run(tmp_path / "链接.cu")
+    assert ran.status == 1 and "undefined value at line 3" in ran.err and "launched at line 5" in ran.err
+
+
 def test_a_missing_gxx_is_named(run, monkeypatch):
     which = shutil.which
     monkeypatch.setattr(shutil, "which", lambda name, **more: None if name == "g++" else which(name, **more))

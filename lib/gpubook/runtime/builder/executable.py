@@ -15,7 +15,7 @@ from gpubook.runtime.builder.toolchain import GPU, Toolchain
 from gpubook.runtime.builder.unoptimized import compile_unoptimized
 from gpubook.runtime.request import Request
 
-_FORMAT = 1  # of what is cached: raise it when the same files would be compiled in another way
+_FORMAT = 2  # of what is cached: raise it when the same files would be compiled in another way
 _EMULATED_ARCHITECTURES = range(75, 91)
 # The stand-in has all that the emulator offers of these.
 _NVIDIAS_LIBRARY = re.compile(r"cu(da|blas|dnn|fft|rand|solver|sparse)\w*|nv\w+|npp\w*|nccl")
@@ -161,7 +161,7 @@ def _device_code(attempt: Attempt, unit: Path, folder: Path, log: str, own: set[
     def is_own(file: str) -> bool:
         return Path(file).resolve() in own
 
-    ptx = next(folder.glob("*.ptx")).read_text(errors="replace")
+    ptx = nvcc.read_ptx(next(folder.glob("*.ptx")))
     files = re.findall(r'\.file\s+\d+\s+"([^"]*)"', ptx)
     # Libraries' kernels alone are not worth a second build, which takes as long as the first.
     has_kernels = any(map(is_own, files)) and any("__global__" in path.read_text("latin-1") for path in own)

@@ -1,5 +1,6 @@
 """One attempt at compiling a program's files, and what to change if it fails."""
 
+import os
 import re
 import shlex
 import shutil
@@ -170,6 +171,16 @@ def run(command: list[str | Path]) -> str:
 def step(log: str, tool: str) -> list[str]:
     """The command by which `nvcc --verbose` ran one of its own tools."""
     return shlex.split(re.findall(rf'^#\$ ("?\S*\b{tool}"? .*)', log, re.M)[0])
+
+
+def read_ptx(path: Path) -> str:
+    """With its files' true paths. nvcc keeps links, and writes each byte beyond ASCII in octal."""
+
+    def spelled(line: re.Match[bytes]) -> bytes:
+        name = re.sub(rb"\\([0-3][0-7]{2})", lambda octal: bytes([int(octal[1], 8)]), line[2])
+        return line[1] + os.path.realpath(name)
+
+    return re.sub(rb'(\.file\s+\d+\s+")([^"]*)', spelled, path.read_bytes()).decode(errors="surrogateescape")
 
 
 def messages(log: str) -> str:

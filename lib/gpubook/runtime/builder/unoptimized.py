@@ -26,7 +26,7 @@ def compile_unoptimized(tools: Toolchain, log: str, is_own: Callable[[str], bool
 
     def attempt(edited: str) -> str | None:
         Path(source).write_text(edited, errors="surrogateescape")
-        return Path(target).read_text(errors="replace") if output_of(command)[0] else None
+        return nvcc.read_ptx(Path(target)) if output_of(command)[0] else None
 
     def in_this_text(warning: re.Match[str]) -> str:
         rows = [row for row, place in enumerate(places, 1) if place == (warning[1], int(warning[2]))]

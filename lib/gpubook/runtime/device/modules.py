@@ -82,8 +82,7 @@ class Kernel:
     def own_file(self) -> Path | None:
         number = re.search(r"\.loc\s+(\d+)", self._text)
         found = number and re.search(rf'\.file\s+{number[1]}\s+"([^"]*)"', self.module.code.ptx)
-        name = found[1].encode().decode("unicode_escape").encode("latin-1").decode() if found else ""
-        return path if (path := Path(name).resolve()) in self.module.executable.texts else None
+        return path if found and (path := Path(found[1]).resolve()) in self.module.executable.texts else None
 
     @property
     def file(self) -> Path:
