@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gpubook.compiler import includes
-from gpubook.compiler.clang import casts, diagnostics, headers, lowering, options, runner
+from gpubook.compiler.clang import casts, clusters, diagnostics, headers, lowering, options, runner
 from gpubook.compiler.clang.diagnostics import OUR_FOLDER, OWN_FOLDER
 from gpubook.compiler.confinement import Refused
 from gpubook.compiler.program import Compiled
@@ -55,8 +55,9 @@ def _compile(source: Source, arch: str, instance: str | None, is_literal: bool) 
     except CompileError:  # an error must quote what the author wrote
         ir = _to_ir(source, arch, flags, ending)
     address = _ADDRESS.search(ir)
+    ir, dimensions = clusters.extract(_KEPT.sub("", _ADDRESS.sub("", ir)))
     try:
-        ptx = lowering.to_ptx(_KEPT.sub("", _ADDRESS.sub("", ir)), source.filename, is_literal)
+        ptx = clusters.declare(lowering.to_ptx(ir, source.filename, is_literal), dimensions)
     except CompileError as error:  # the lack is ours, and no mistake of the author's
         raise Refused(str(error)) from None
     return Compiled(ptx, b"", "", address[1] if address else None)

@@ -53,7 +53,8 @@ class Frame:
             self.parameters.append(parameter(name, type_.size, type_.alignment))
             if self._values.pointers.users[given.text]:
                 held[given.text] = self._memory.read_typed(in_parameter(name, type_), type_)
-        if size and given.text in held and not (self._function.is_kernel and "readonly" in given.attributes):
+        is_constant = not given.attributes.keys().isdisjoint(("readonly", '"nvvm.grid_constant"'))
+        if size and given.text in held and not (self._function.is_kernel and is_constant):
             origin = Place(held[given.text][0], 0, alignment)
             self._allocate(given.text, size, alignment)
             self._memory.copy(Place(held[given.text][0], 0, alignment, ".local"), origin, size)

@@ -14,7 +14,7 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_align__(bytes) __align__(bytes)
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
-#define __cluster_dims__(...) __attribute__((cluster_dims(__VA_ARGS__)))
+#define __cluster_dims__(...) __attribute__((annotate("cluster_dims", ##__VA_ARGS__)))
 #define __maxnreg__(registers)
 #define NULL 0
 #define offsetof(type, member) __builtin_offsetof(type, member)
