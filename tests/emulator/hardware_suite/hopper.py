@@ -94,6 +94,8 @@ def bulk_copies():
     for name, dtype in [*pairs, ("min", I32), ("max", I64), ("max", F16)]:
         label = f"box_{name}_{np.dtype(dtype).name}"
         yield case("box_reduce", (1, 64), lambda n=name, t=dtype: reducing(n, t), name=label)
+    maps = lambda: [tensor_map(counting((6, width), U32), box=(4, 16)) for width in (16, 24)]  # noqa: E731
+    yield case("maps_in_a_struct", (2, 64), lambda: ({"row": 3, "maps": maps()}, zeros(128, U32)))
     yield case("bulk_round_trip", (3, 64), lambda: (counting((3072,), U32), zeros(3072, U32)))
     yield case("bulk_reduce", (1, 64), lambda: (rows_to_reduce(1), rows_to_reduce(2)))
 
@@ -218,4 +220,30 @@ def smaller_things():
     yield case("mma_doubles", (1, 32), lambda: (integers(384, -5, 6, F64), integers(128, -5, 6, F64, seed=2)))
 
 
-CASES = [*bulk_copies(), *warpgroups(), *clusters(), *smaller_things()]
+def updating():
+    array = integers((21, 12), 0, 99)
+    return tensor_map(array, box=(8, 16)), array, integers(16, 0, 99, seed=2)
+
+
+def libraries():
+    case = in_file("hopper_libraries.cu")
+    yield case("cluster_group", (4, 48), lambda: (integers(192, 0, 99), zeros(192, I32)))
+    yield case("barrier_and_boxes", (3, 128), updating)
+    yield case("library_pipeline", (1, 64), lambda: (integers(320, 0, 99), zeros(64, I32), 5))
+
+
+def factors(steps=5):
+    a, b = (integers((rows, 64 * steps - 8), -3, 4, bfloat16, seed=rows) for rows in (64, 8))
+    return 0, tensor_map(a, 64), tensor_map(b, 8), zeros((64, 8)), steps
+
+
+def without_mistakes():
+    """The first argument of each would plant one."""
+    case = in_file("hopper_faults.cu")
+    yield case("pipeline", (1, 160), factors)
+    yield case("reverse", (1, 64), lambda: (0, counting((192,), I32), zeros(192, I32), 3))
+    yield case("swap", (4, 32), lambda: (0, counting((128,), I32), zeros(128, I32)))
+
+
+TOPICS = bulk_copies, warpgroups, clusters, smaller_things, libraries, without_mistakes
+CASES = [case for topic in TOPICS for case in topic()]

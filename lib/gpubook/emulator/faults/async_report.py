@@ -82,7 +82,7 @@ class AsyncReporter:
         what = f"{self.thread(deed.lane)} uses {barrier}, {why}"
         return self._fault("Uninitialized mbarrier", deed.line, what, advice)
 
-    def wrong_bytes(self, line: Line, barrier: str, phase: int, announced: int, brought: int) -> KernelFault:
+    def wrong_bytes(self, deed: Deed, barrier: str, phase: int, announced: int, brought: int) -> KernelFault:
         outcome = (
             f"only {brought:,}, so the phase never ends"
             if brought < announced
@@ -90,9 +90,9 @@ class AsyncReporter:
         )
         return self._fault(
             "Wrong byte count",
-            line,
-            f"phase {phase} of {barrier} is told to expect {announced:,} bytes, but its copies bring "
-            f"{outcome}",
+            deed.line,
+            f"{self.thread(deed.lane)} tells phase {phase} of {barrier} to expect {announced:,} bytes, "
+            f"but its copies bring {outcome}",
             "Give expect_tx the bytes of all the copies that signal this barrier in this phase, another "
             "block's multicast included. A box counts in full, even where it lies outside the array.",
         )
@@ -142,6 +142,14 @@ class AsyncReporter:
             "that is right, a wait is missing. Consumers wait for a stage to be full, and its producer for "
             "it to be empty.",
         )
+
+    def refills(self, deed: Deed, barrier: str, phase: int) -> KernelFault:
+        what = (
+            f"{self.thread(deed.lane)} announces more bytes on {barrier}, but nothing tells it that those of "
+            f"phase {phase} have landed and been used"
+        )
+        advice = f"{_RELEASE} If they belong to one phase, announce them together, or raise its count."
+        return self._fault(_OVERWRITTEN, deed.line, what, advice)
 
     def early_read(self, deed: Deed, what: str, copy: Deed) -> KernelFault:
         what += f", but nothing tells it that the copy {_at(copy.line)} has landed there"

@@ -44,7 +44,6 @@ class Timeline:
         self.is_second_run = racing_reads is not None
         self.lines: list[Line] = []
         self.is_by_warp = np.zeros(stamps.PLACE_CODES, bool)
-        self.is_copied = np.zeros(stamps.PLACE_CODES, bool)  # the places of `cp.async`
         self.first_signal = np.full(blocks, _NEVER)  # a stamp, for each block
         self.last_signal = np.zeros(blocks, np.int32)  # a time
         self.flags = Flags()
@@ -118,12 +117,13 @@ class Ordering:
         self.clocks.learn(ids, clock)
         self._share_looks(ids[:1] // self.layout.cluster_lanes, self.layout.cluster_blocks)
 
-    def follows(self, ids: Array, lane: int, time: int) -> Array:
-        """Whether each of these threads knows that a lane of its cluster has run past that time."""
+    def follows(self, ids: Array, lane: int, time: int, by_warp: bool = False) -> Array:
+        """Whether each thread knows that a lane of its cluster, or any of that warp, has run past a time."""
         stamp = np.full(
             len(ids), stamps.without_thread(time, 0, 0) + self.layout.first_thread + lane, np.int64
         )
-        is_known = self.clocks.has_run(ids, lane) > time
+        lanes = lane // WARP * WARP + np.arange(WARP) if by_warp else np.array([lane])
+        is_known = np.asarray((self.clocks.has_run(ids[:, None], lanes) > time).any(axis=1))
         return is_known if is_known.all() else is_known | self.is_ordered(stamp, ids)
 
     def knows_started(self, ids: Array, block: int) -> Array:

@@ -100,9 +100,7 @@ class RaceDetector:
 
     def finish_copy(self, shadow: Shadow, access: Access) -> None:
         """The copy counts as written now, so other threads need a barrier after the wait, not before it."""
-        mine = self._stamps(access, Kind.WRITE)
-        shadow.note_write(shadow.cells(access), mine)
-        self._timeline.is_copied[stamps.place_code(mine[0])] = True
+        shadow.note_write(shadow.cells(access), self._stamps(access, Kind.WRITE))
         shadow.copies_in_flight -= access.lanes.count
 
     def _writers(self, shadow: Shadow, access: Access) -> Array:

@@ -58,6 +58,7 @@ class Reporter:
         self.source = source
         self.call_line = NO_LINE
         self.causes = Causes()
+        self.has_bulk_loads = False
         self._layout = layout
         self._faults = faults
 
@@ -277,7 +278,9 @@ class Reporter:
             f"{self._deed(access, index)}, which no thread has written yet",
             "Shared memory is uninitialized: it starts with whatever was there before. "
             "Write every element that is read (zero, past the edge of the data), "
-            f"with {self._syncthreads} between the write and the read.",
+            f"with {self._syncthreads} between the write and the read."
+            + " If the TMA is to write it, wait on that copy's mbarrier first."
+            * self.has_bulk_loads,
         )
 
     def unwritten_global(self, access: Access, is_spoiled: Array) -> Array:
@@ -315,7 +318,10 @@ class Reporter:
         barrier = self._call("syncwarp") if is_one_warp else self._syncthreads
         barrier += f" ({self._syncthreads} if other warps take part)" * (is_one_warp and block_lanes > WARP)
         verbs = {_VERBS[access.site.kind], _VERBS[other.kind]}
-        if lacks_fence and not is_one_block:
+        if access.region.space is Space.SHARED and not is_one_block:
+            advice = "__syncthreads() orders only one block, and a relaxed cluster barrier orders no memory. "
+            advice += f"Put cluster.sync() between the two, {_OTHER_CURES}"
+        elif lacks_fence and not is_one_block:
             advice = "The flag or counter can be seen before the data. Put "
             advice += f"{self._call('threadfence')} between the data and the write that signals it."
         elif not is_one_block:

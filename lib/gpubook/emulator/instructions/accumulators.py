@@ -4,6 +4,8 @@ Only an optimized build can show this. An unoptimized one moves all accumulators
 there ptxas waits for each `wgmma` by itself.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gpubook.emulator.faults.async_report import Deed
@@ -79,7 +81,7 @@ def watcher(decoder: Decoder) -> Step | None:
     return step
 
 
-def _copy(batch: Batch, source: tuple[object, int], targets: list[tuple[object, int]]) -> None:
+def _copy(batch: Batch, source: tuple[object, int], targets: Sequence[tuple[object, int]]) -> None:
     groups, warps = batch.warpgroups, _warps(batch)
     groups.mark(targets, warps, groups.marks.get(source, 0 * groups.begun)[warps])
 

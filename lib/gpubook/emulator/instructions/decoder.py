@@ -6,6 +6,7 @@ nothing is ever guessed.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -170,13 +171,14 @@ class Decoder:
 
 
 Handler = Callable[[Decoder], Step | Ending]
+_Handler = TypeVar("_Handler", bound=Handler)
 _HANDLERS: dict[tuple[str, bool], Handler] = {}
 
 
-def handles(*opcodes: str, floats: bool | None = None) -> Callable[[Handler], Handler]:
+def handles(*opcodes: str, floats: bool | None = None) -> Callable[[_Handler], _Handler]:
     """`floats` limits a handler to the floating-point forms of its opcodes, or to the others."""
 
-    def register(handler: Handler) -> Handler:
+    def register(handler: _Handler) -> _Handler:
         forms = (False, True) if floats is None else (floats,)
         _HANDLERS.update({(opcode, form): handler for opcode in opcodes for form in forms})
         return handler

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from gpubook.emulator.faults.async_report import Deed
 from gpubook.emulator.instructions.decoder import Decoder, handles
 from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.lanes import Lanes
@@ -41,8 +42,8 @@ def barrier_object(decoder: Decoder) -> Step | Ending:
         return _change(decoder, action)
     write = decoder.writer(decoder.operands[0], U64)
     _, place, count, *_ = *decoder.operands, Immediate(1)
-    counts = (Immediate(1), count) if decoder.take("expect_tx") else (count, None)
-    arrive = _arrival(decoder, place, *counts, drops=action == "arrive_drop", releases=orders)
+    count, size = (Immediate(1), count) if decoder.take("expect_tx") else (count, None)
+    arrive = _arrival(decoder, place, count, size, drops=action == "arrive_drop", releases=orders)
     return lambda batch: write(batch, arrive(batch))
 
 
@@ -127,7 +128,8 @@ def _change(decoder: Decoder, action: str) -> Step:
             if action == "inval":
                 batch.mbarriers.invalidate(barrier)
             elif action == "expect_tx":
-                batch.mbarriers.expect(barrier, int(sizes[chosen].sum()), line)
+                deed = Deed(int(batch.lanes.ids[chosen[0]]), line, 0)
+                batch.mbarriers.expect(barrier, int(sizes[chosen].sum()), deed)
             else:
                 batch.mbarriers.bring(barrier, batch.lanes.ids[chosen], int(sizes[chosen].sum()), line)
 
@@ -151,14 +153,15 @@ def _arrival(
         counts, sizes = (
             spread(read(batch), lanes.count).astype(np.int64) for read in (read_count, read_size)
         )
-        tokens = np.zeros(lanes.count, np.int64)
+        tokens, now = np.zeros(lanes.count, np.int64), batch.context.timeline.now
         for barrier, chosen in find(batch):
             mine, total = counts[chosen], int(counts[chosen].sum())
             tokens[chosen] = (barrier.now.number << _PHASE_AT) + barrier.now.pending - (mine.cumsum() - mine)
+            deed = Deed(int(lanes.ids[chosen[0]]), line, now)
             if size:
-                batch.mbarriers.expect(barrier, int(sizes[chosen].sum()), line)
+                batch.mbarriers.expect(barrier, int(sizes[chosen].sum()), deed)
             barrier.expected -= total * drops
-            batch.mbarriers.arrive(barrier, lanes.ids[chosen], total, line, releases)
+            batch.mbarriers.arrive(barrier, lanes.ids[chosen], total, deed, releases)
         return tokens.view(np.uint64)
 
     return arrive

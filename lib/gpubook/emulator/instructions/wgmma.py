@@ -1,4 +1,4 @@
-"""`wgmma`: a warpgroup's matrix product, with B and perhaps A in shared memory. Also `setmaxnreg`."""
+"""`wgmma`: a warpgroup's matrix product, with B and perhaps A in shared memory."""
 
 import re
 from collections.abc import Callable
@@ -8,24 +8,22 @@ import numpy as np
 from gpubook.emulator.faults.async_report import Deed
 from gpubook.emulator.instructions import accumulators, factors
 from gpubook.emulator.instructions.bulk_copy import shared_chunks
-from gpubook.emulator.instructions.decoder import Decoder, Unsupported, handles
+from gpubook.emulator.instructions.decoder import Decoder, handles
 from gpubook.emulator.instructions.fragments import Fragment
 from gpubook.emulator.instructions.matrix import by_whole_warps, fragment_reader, fragment_writer
+from gpubook.emulator.instructions.warpgroup import by_whole_warpgroups, constant
 from gpubook.emulator.machine.batch import Batch
-from gpubook.emulator.machine.lanes import WARP, WARPGROUP, Lanes
-from gpubook.emulator.machine.routine import Ending, Step, Wait
+from gpubook.emulator.machine.lanes import WARP, WARPGROUP
+from gpubook.emulator.machine.routine import Ending, Step
 from gpubook.emulator.memory import tiles
 from gpubook.emulator.memory.async_proxy import WGMMA, Transfer, warps_of
 from gpubook.emulator.memory.regions import Kind
-from gpubook.emulator.ptx.syntax import Group, Immediate, Operand
+from gpubook.emulator.ptx.syntax import Group, Operand
 from gpubook.emulator.ptx.types import PRED, TYPES, U32, U64, Array, spread
 from gpubook.errors import KernelFault
 
 _M, _K_BYTES, _WARPS = 64, 32, WARPGROUP // WARP
 _HELD_A = Fragment(_M // _WARPS, _K_BYTES, run=4)  # in bytes, it is the same for every type
-_REGISTERS, _FEWEST_REGISTERS = 65536 // WARPGROUP, 24
-_INCOMPLETE = 0  # its rank in a deadlock, if the missing threads have ended
-_STRAGGLING = 1 << 19
 
 # For each warpgroup, the bytes of a matrix with k along its rows, and their origins if any is undefined.
 _Operand = Callable[[Batch, list[Transfer]], tuple[Array, Array | None]]
@@ -35,8 +33,8 @@ _Operand = Callable[[Batch, list[Transfer]], tuple[Array, Array | None]]
 def warpgroup_matrix(decoder: Decoder) -> Ending:
     action = decoder.require("mma_async", "fence", "commit_group", "wait_group")
     if action == "mma_async":
-        return _together(decoder, _product(decoder))
-    left = _constant(decoder.operands[0]) if action == "wait_group" else 0
+        return by_whole_warpgroups(decoder, _product(decoder))
+    left = constant(decoder.operands[0]) if action == "wait_group" else 0
 
     def step(batch: Batch) -> None:
         lanes, groups = batch.lanes, batch.warpgroups
@@ -48,65 +46,6 @@ def warpgroup_matrix(decoder: Decoder) -> Ending:
             groups.wait(lanes, left)
 
     return by_whole_warps(decoder, step)
-
-
-@handles("setmaxnreg")
-def set_registers(decoder: Decoder) -> Ending:
-    """How many registers a warpgroup starts with is for ptxas to say, so only a certain excess is found."""
-    count = _constant(decoder.operands[0])
-    decoder.require("inc", "dec")
-    decoder.require("u32")
-
-    def totals(batch: Batch) -> Array:
-        """For each thread, its block's registers per lane of a warpgroup, if it got what it asks for."""
-        held = np.maximum(batch.warpgroups.registers, _FEWEST_REGISTERS)
-        held *= batch.is_living.reshape(-1, WARP).any(axis=1)
-        others = held.reshape(batch.layout.blocks, -1).sum(axis=1)[batch.lanes.blocks] // _WARPS
-        return np.asarray(others - held[batch.lanes.warps] + count)
-
-    def step(batch: Batch) -> None:
-        for first in batch.lanes.ids[::WARPGROUP].tolist():
-            batch.warpgroups.registers[first // WARP :][:_WARPS] = count
-        if (total := int(totals(batch).max())) > _REGISTERS:
-            what = (
-                f"{batch.lanes.describe(int(totals(batch).argmax()))} asks for {count} registers, but its "
-                f"block would then hold at least {total * WARPGROUP:,} of an SM's 65,536"
-            )
-            advice = f"The counts of a block's warpgroups may add up to {_REGISTERS}, as in 40 + 232 + 232."
-            batch.report.note(batch.report.fault("Too many registers", decoder.line, what, advice))
-
-    return _together(decoder, step)
-
-
-def _together(decoder: Decoder, step: Step) -> Ending:
-    decoder.require("sync")
-    decoder.require("aligned")
-    decoder.effort += 60
-
-    def is_whole(batch: Batch) -> Array:
-        firsts = _first_lanes(batch.lanes)
-        return np.asarray(np.bincount(firsts)[firsts] == WARPGROUP)
-
-    def why_stuck(batch: Batch) -> tuple[int, KernelFault]:
-        first = int(_first_lanes(batch.lanes)[0])
-        last = (first // batch.layout.block_lanes + 1) * batch.layout.block_lanes
-        is_short = batch.is_living[first:last][:WARPGROUP].sum() < WARPGROUP
-        what = f"{batch.lanes.describe()} runs {decoder.opcode} without the rest of its warpgroup"
-        advice = "All 128 threads must run it together: four warps, of which the first is a multiple of 4."
-        fault = batch.report.fault("Incomplete warpgroup", decoder.line, what, advice)
-        return _INCOMPLETE if is_short else _STRAGGLING, fault
-
-    return Wait(is_whole, step, why_stuck)
-
-
-def _first_lanes(lanes: Lanes) -> Array:
-    return lanes.ids - lanes.ids % lanes.layout.block_lanes % WARPGROUP
-
-
-def _constant(operand: Operand) -> int:
-    if not isinstance(operand, Immediate):
-        raise Unsupported
-    return int(operand.value)
 
 
 def _product(decoder: Decoder) -> Step:
@@ -121,7 +60,7 @@ def _product(decoder: Decoder) -> Step:
         decoder.require("popc")
     _, of_a, of_b, *rest = decoder.operands
     sparsity, (scale_d, *rest) = rest[: 2 * is_sparse], rest[2 * is_sparse :]
-    options, is_held = [_constant(option) for option in rest], isinstance(of_a, Group)
+    options, is_held = [constant(option) for option in rest], isinstance(of_a, Group)
     sign = options[0] * options[1] if d.is_float else 1
     transposes = [0, 0, *options[2:]][-2:]  # A in registers has no such option
     read_a = _held(decoder) if is_held else _in_shared(decoder, of_a, _M, _K_BYTES, bool(transposes[0]), "A")
@@ -180,7 +119,7 @@ def _held(decoder: Decoder) -> _Operand:
 
 def _expanded(decoder: Decoder, read: _Operand, sparsity: list[Operand], unit: int) -> _Operand:
     """Of every four units of so many bytes, a sparse A holds two. Two bits of metadata place each."""
-    read_metadata, selector = decoder.reader(sparsity[0], U32), _constant(sparsity[1])
+    read_metadata, selector = decoder.reader(sparsity[0], U32), constant(sparsity[1])
 
     def operand(batch: Batch, transfers: list[Transfer]) -> tuple[Array, Array | None]:
         held, origins = read(batch, transfers)

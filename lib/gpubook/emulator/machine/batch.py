@@ -75,6 +75,7 @@ class Batch:
         self.report = (TritonReporter if is_triton else Reporter)(
             context.program.source, layout, context.faults
         )
+        self.report.has_bulk_loads = context.program.has_bulk_loads
         self.ordering = Ordering(context.timeline, layout, is_in_lockstep=is_triton)
         races = (
             RaceDetector(self.ordering, self.report, context.budget.search) if context.is_checked else None
@@ -122,9 +123,7 @@ class Batch:
 
     @cached_property
     def proxy(self) -> AsyncProxy:
-        proxy = AsyncProxy(
-            self.memory, self.ordering, self.mbarriers, self.report, self.context.program.has_bulk_loads
-        )
+        proxy = AsyncProxy(self.memory, self.ordering, self.mbarriers, self.report)
         self.memory.watchers.insert(0, proxy.check)
         return proxy
 

@@ -54,7 +54,7 @@ class Clusters:
         if not (is_guest := owners != ids // layout.block_lanes).any():
             return
         ids, owners, now = ids[is_guest], owners[is_guest], self._ordering.timeline.now
-        has_ended = ~self._is_living.reshape(layout.blocks, -1).any(axis=1)[owners]
+        has_ended = ~np.asarray(self._is_living.reshape(layout.blocks, -1).any(axis=1))[owners]
         for chosen in grouped(np.arange(len(ids)), owners):
             block, guests = int(owners[chosen[0]]), ids[chosen]
             if not (knows := self._ordering.knows_started(guests, block)).all():

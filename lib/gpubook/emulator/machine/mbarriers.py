@@ -13,7 +13,7 @@ from gpubook.emulator.faults.async_report import AsyncReporter, Deed, Passed, ba
 from gpubook.emulator.faults.clocks import grouped, with_event
 from gpubook.emulator.faults.flags import join
 from gpubook.emulator.faults.ordering import Ordering
-from gpubook.emulator.machine.lanes import WARPGROUP
+from gpubook.emulator.machine.lanes import WARP, WARPGROUP
 from gpubook.emulator.memory.regions import Access
 from gpubook.emulator.ptx.syntax import Line
 from gpubook.emulator.ptx.types import Array
@@ -31,7 +31,7 @@ class Phase:
     pending: int
     announced: int = 0
     brought: int = 0
-    announcement: Line | None = None
+    announcement: Deed | None = None
     clock: Array = field(default_factory=lambda: np.zeros(0, np.int32))
     arrivals: list[Deed] = field(default_factory=list)
     repeats: list[tuple[Deed, Passed]] = field(default_factory=list)
@@ -109,35 +109,35 @@ class MBarriers:
     def invalidate(self, barrier: MBarrier) -> None:
         self._barriers = {key: other for key, other in self._barriers.items() if other is not barrier}
 
-    def arrive(self, barrier: MBarrier, ids: Array, count: int, line: Line, releases: bool) -> None:
-        """These threads of one block make `count` arrivals in all."""
-        phase, deed = barrier.now, Deed(int(ids[0]), line, self._ordering.timeline.now)
+    def arrive(self, barrier: MBarrier, ids: Array, count: int, deed: Deed, releases: bool) -> None:
+        """These threads of one block make `count` arrivals in all. The `deed` is the first one's."""
+        phase, line = barrier.now, deed.line
         if self._is_checked:
             self._require_last_phase_over(barrier, ids, line)
             phase.clock = join([phase.clock, self._ordering.knowledge(ids, releases)])
-            firsts = ids[np.flatnonzero(np.diff(ids // WARPGROUP, prepend=-1))]
+            firsts = ids[np.flatnonzero(np.diff(ids // WARP, prepend=-1))]
             phase.arrivals += [Deed(lane, line, deed.time) for lane in firsts.tolist()]
         if count > phase.pending:
             raise self._report.runs_ahead(deed, barrier.name, phase.number, barrier.expected)
         phase.pending -= count
-        self._advance(barrier, line)
+        self._advance(barrier, deed)
 
-    def expect(self, barrier: MBarrier, size: int, line: Line) -> None:
+    def expect(self, barrier: MBarrier, size: int, deed: Deed) -> None:
         barrier.now.announced += size
-        barrier.now.announcement = line
+        barrier.now.announcement = deed
 
     def bring(self, barrier: MBarrier, ids: Array, size: int, line: Line) -> None:
         """A copy that these threads of one block have begun completes so many bytes."""
-        phase, before = barrier.now, barrier.before
+        phase, before, deed = barrier.now, barrier.before, Deed(int(ids[0]), line, 0)
         if self._is_checked:
             knows = (self._ordering.clocks.at(ids, barrier.event) >= before.ended).all()
             if not (knows or phase.arrivals or phase.announced):  # they were meant for the phase before
-                where = before.announcement or next((deed.line for deed in before.arrivals), line)
+                where = before.announcement or next(iter(before.arrivals), deed)
                 counts = before.number, before.announced, before.brought + size
                 raise self._report.wrong_bytes(where, barrier.name, *counts)
             phase.clock = join([phase.clock, self._ordering.knowledge(ids)])
         phase.brought += size
-        self._advance(barrier, line)
+        self._advance(barrier, deed)
 
     def observe(self, barrier: MBarrier, ids: Array, line: Line) -> None:
         """A wait returns, for the phase before the current one."""
@@ -153,13 +153,18 @@ class MBarriers:
             deed = Deed(int(ids[is_repeat.argmax()]), line, self._ordering.timeline.now)
             barrier.now.repeats.append((deed, Passed(line, barrier.name, phase.number)))
 
-    def stale_wait(self, lane: int, is_reading: bool) -> Passed | None:
-        """The thread's last wait, if it waited for nothing. A producer's first wait is meant to."""
+    def stale_wait(self, lane: int, is_reading: bool, event: int | None = None) -> Passed | None:
+        """The thread's last wait, if it waited for nothing. A producer's first wait is meant to.
+
+        With an `event`, only a wait on that barrier counts.
+        """
         if self._last_wait[lane] < 0:
             return None
         line, barrier, phase, is_repeat = self._waits[self._last_wait[lane]]
         is_stale = is_repeat or (is_reading and phase.number < 0)
-        return Passed(line, barrier.name, phase.number) if is_stale else None
+        return (
+            Passed(line, barrier.name, phase.number) if is_stale and event in (None, barrier.event) else None
+        )
 
     def release_after(self, use: Deed, waiter: int) -> Deed | None:
         """An arrival by the warpgroup of `use`, after it, in the phase for which `waiter` last waited."""
@@ -172,8 +177,11 @@ class MBarriers:
         phase, deed, report = barrier.now, Deed(int(ids[0]), line, 0), self._report
         if not phase.pending:
             counts = phase.number, phase.announced, phase.brought
-            return 1, report.wrong_bytes(phase.announcement or line, barrier.name, *counts)
+            return 1, report.wrong_bytes(phase.announcement or deed, barrier.name, *counts)
         if phase.number and barrier.seen[deed.lane % self._layout.block_lanes] < phase.number - 1:
+            for early in barrier.before.arrivals:  # the phase may have ended only because those ran ahead
+                if stale := self.stale_wait(early.lane, is_reading=False):
+                    return 2, report.stale_wait(early.lane, stale, "it runs ahead of the other warps")
             return 2, report.missed_phase(deed, barrier.name, phase.number)
         arrived = barrier.expected - phase.pending
         # Of those that get no arrival at all, the producer's has the fewest threads.
@@ -184,23 +192,27 @@ class MBarriers:
         before = barrier.before
         knows = self._ordering.clocks.at(ids, barrier.event) >= before.ended
         if not knows.all() and not before.brought:
-            knows |= np.all([self._ordering.follows(ids, d.lane, d.time) for d in before.arrivals], axis=0)
+            # Lanes that signal several blocks by one instruction are taken to arrive together.
+            heard = [self._ordering.follows(ids, d.lane, d.time, by_warp=True) for d in before.arrivals]
+            knows |= np.all(heard, axis=0)
         if not knows.all():
             lane = int(ids[knows.argmin()])
             if stale := self.stale_wait(lane, is_reading=False):
                 raise self._report.stale_wait(
                     lane, stale, f"it signals {barrier.name} too early, at line {line}"
                 )
+            if before.brought and barrier.now.announced:
+                raise self._report.refills(Deed(lane, line, 0), barrier.name, before.number)
             raise self._report.runs_ahead(Deed(lane, line, 0), barrier.name, before.number, barrier.expected)
 
-    def _advance(self, barrier: MBarrier, line: Line) -> None:
+    def _advance(self, barrier: MBarrier, last: Deed) -> None:
         phase, clocks = barrier.now, self._ordering.clocks
         self.changes += 1
         if phase.pending or phase.brought < phase.announced:
             return
         if phase.brought > phase.announced:
             counts = phase.number, phase.announced, phase.brought
-            raise self._report.wrong_bytes(phase.announcement or line, barrier.name, *counts)
+            raise self._report.wrong_bytes(phase.announcement or last, barrier.name, *counts)
         for deed, wait in phase.repeats:
             first = deed.lane % clocks.threads - deed.lane % self._layout.block_lanes % WARPGROUP
             if clocks.run(phase.clock)[first : first + WARPGROUP].max() <= deed.time:

@@ -35,7 +35,7 @@ class Waits:
         tasks, batch = list(self._waiting.drain()), self._batch
         if not tasks:
             return False
-        progress = batch.mbarriers.changes, batch.context.timeline.signals
+        progress = batch.mbarriers.changes + batch.memory.stores, batch.context.timeline.signals
         self._idle_rounds = 0 if others_spin or progress != self._progress else self._idle_rounds + 1
         self._progress = progress
         may_fail = any(_wait(task).give_up for task in tasks)

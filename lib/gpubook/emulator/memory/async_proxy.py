@@ -45,16 +45,13 @@ class Chunks:
 
 
 class AsyncProxy:
-    def __init__(
-        self, memory: Memory, ordering: Ordering, barriers: MBarriers, report: Reporter, has_copies: bool
-    ) -> None:
+    def __init__(self, memory: Memory, ordering: Ordering, barriers: MBarriers, report: Reporter) -> None:
         self._memory = memory
         self._ordering = ordering
         self._layout = ordering.layout
         self._barriers = barriers
         self._report = report
         self._faults = AsyncReporter(report, ordering.layout)
-        self._has_copies = has_copies
         self._transfers: list[Transfer] = []
         self._ends = np.zeros((2, 64), np.int32)  # the event and the time of each, counting from 1
         # For each chunk, the number of its last transfer: under None for writes, and else by who reads.
@@ -144,7 +141,7 @@ class AsyncProxy:
         assert shadow
         cells = shadow.cells(access)
         writers = np.zeros_like(cells) if shadow.writers is None else shadow.writers[cells]
-        parts = writers.reshape(len(readers), -1) if stamps.kind(writers).any() else []
+        parts = list(writers.reshape(len(readers), -1)) if stamps.kind(writers).any() else []
         for start, (part, lanes) in enumerate(zip(parts, readers, strict=False)):
             stores, places = np.unique(part, return_index=True)
             is_store = stamps.kind(stores) >= Kind.WRITE
@@ -152,7 +149,6 @@ class AsyncProxy:
             pairs = np.tile(stores, len(lanes)), lanes.repeat(len(stores))
             is_ordered = self._ordering.is_ordered(*pairs, transfer.by == WGMMA).reshape(len(lanes), -1)
             is_fenced = stamps.time(stores) < self._fenced[stamps.thread(stores) - self._layout.first_thread]
-            is_fenced |= self._ordering.timeline.is_copied[stamps.place_code(stores)]
             for is_wrong, word in (
                 (stamps.kind(stores) == Kind.COPY, self._faults.unfinished_copy),
                 (~is_ordered.all(axis=0), self._faults.unordered),
@@ -165,7 +161,9 @@ class AsyncProxy:
         origins = taint.origins if taint else None
         if not writers.all():
             what = self._says(transfer, "reads", chunks, int(writers.all(axis=1).argmin()))
-            fault = self._stale(deed, what, True) or self._faults.unwritten(deed, what, self._has_copies)
+            fault = self._stale(deed, what, True) or self._faults.unwritten(
+                deed, what, self._report.has_bulk_loads
+            )
             if not writers.any():
                 self._report.note(fault)
             # A part may be padding, whose results are thrown away.
@@ -190,7 +188,9 @@ class AsyncProxy:
                 )
             elif not writers[chunk].any():
                 read = f"{reader} reads {place(chunks.region, int(chunks.addresses.flat[chunk]))}"
-                fault = self._stale(other, read, True) or self._faults.early_read(other, read, deed)
+                fault = self._stale(other, read, True, transfer.event) or self._faults.early_read(
+                    other, read, deed
+                )
             else:
                 by = f"the load by {reader}"
                 fault = self._stale(deed, what, False) or self._faults.overwritten(
@@ -199,8 +199,10 @@ class AsyncProxy:
             self._report.note(fault)
 
     def _early_read(self, deed: Deed, what: str, number: int) -> None:
-        copy = self._transfers[number - 1].deed
-        self._report.note(self._stale(deed, what, True) or self._faults.early_read(deed, what, copy))
+        copy = self._transfers[number - 1]
+        self._report.note(
+            self._stale(deed, what, True, copy.event) or self._faults.early_read(deed, what, copy.deed)
+        )
 
     def _overwrite(self, deed: Deed, what: str, number: int) -> None:
         use = self._transfers[number - 1]
@@ -210,9 +212,10 @@ class AsyncProxy:
         has_begun = bool(self._ordering.follows(np.array([deed.lane]), use.deed.lane, use.deed.time)[0])
         self._report.note(fault or self._faults.overwritten(deed, what, use.by, use.deed, has_begun))
 
-    def _stale(self, deed: Deed, what: str, is_reading: bool) -> KernelFault | None:
-        wait = self._barriers.stale_wait(deed.lane, is_reading)
-        return wait and self._faults.stale_wait(deed.lane, wait, f"{what} too early, at line {deed.line}")
+    def _stale(self, deed: Deed, what: str, is_reading: bool, event: int | None = None) -> KernelFault | None:
+        wait = self._barriers.stale_wait(deed.lane, is_reading, event)
+        outcome = f"{what} too early, at line {deed.line}"
+        return self._faults.stale_wait(deed.lane, wait, outcome) if wait else None
 
     def _is_over(self, ids: Array | int, numbers: Array) -> Array:
         events, times = self._ends[:, numbers]

@@ -41,6 +41,7 @@ class Memory:
         self._addresses = addresses
         self._layout = layout
         self._races = races
+        self.stores = 0  # those that other threads could see
         self.watchers: list[Callable[[Access], None]] = []
         self._report = report
         self._tally = tally
@@ -206,6 +207,7 @@ class Memory:
 
     def _store(self, access: Access, values: Array) -> None:
         table = self._table(access)
+        self.stores += access.region.space is not Space.LOCAL
         if self._heap:
             self._heap.note(access, Kind.WRITE)
 

@@ -65,6 +65,23 @@ __global__ void box_reduce(const __grid_constant__ TensorMap map, void* array, c
     finish_stores();
 }
 
+struct Job {
+    int row;
+    TensorMap maps[2];
+};
+
+__global__ void maps_in_a_struct(const __grid_constant__ Job job, unsigned* out) {
+    __shared__ alignas(1024) unsigned tile[WORDS];
+    __shared__ Barrier landed;
+    fill(tile, nullptr, landed);
+    if (threadIdx.x == 0) {
+        barrier_expect(landed, 256);
+        tma_load(tile, job.maps[blockIdx.x], job.row, 4, landed);
+    }
+    barrier_wait(landed, 0);
+    out[64 * blockIdx.x + threadIdx.x] = tile[threadIdx.x];
+}
+
 // The bytes are announced after the first copy has begun, and apart from the arrival.
 __global__ void bulk_round_trip(const unsigned* in, unsigned* out) {
     __shared__ alignas(128) unsigned tile[WORDS];
