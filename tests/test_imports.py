@@ -33,7 +33,7 @@ LAYERS = [
 ]
 PUBLIC = {
     "gpubook": "CompileError Error Kernel KernelFault LaunchError NeedsGPU Surface Texture array assignment "
-    "check chip claim decode exercise measurement poisoned random roofline show time",
+    "check chip claim decode exercise measurement poisoned random roofline show tensor_map time",
     "gpubook.show": "Decode Occupancy Roofline bars datasheets diagram difference findings generations gpu "
     "left_out lines machine paper_table picture placement table terminal",
     "gpubook.course": "limits",

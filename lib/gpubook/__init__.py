@@ -10,6 +10,7 @@ _PARTS = {
     "errors": "CompileError Error KernelFault LaunchError NeedsGPU",
     "facts.chips": "chip",
     "gpu.arrays": "array poisoned random",
+    "gpu.tensor_map": "tensor_map",
     "gpu.timer": "time",
     "kernel": "Kernel",
     "measure.checks": "check",

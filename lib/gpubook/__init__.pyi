@@ -12,6 +12,7 @@ from gpubook.facts.chips import chip as chip
 from gpubook.gpu.arrays import array as array
 from gpubook.gpu.arrays import poisoned as poisoned
 from gpubook.gpu.arrays import random as random
+from gpubook.gpu.tensor_map import tensor_map as tensor_map
 from gpubook.gpu.timer import time as time
 from gpubook.kernel import Kernel as Kernel
 from gpubook.measure.checks import check as check

@@ -21,7 +21,8 @@ LIBRARY_NUMBERS = {
 
 def number_type(name: str) -> np.dtype[Any]:
     """A web page has no `ml_dtypes`. There a record of the same size stands in, which no reader is given."""
-    if sys.platform == "emscripten" and name in small_floats.BITS:
+    is_placeholder = getattr(sys.modules.get("ml_dtypes"), "__spec__", True) is None  # see browser/absent.py
+    if (sys.platform == "emscripten" or is_placeholder) and name in small_floats.BITS:
         return np.dtype([(f"{name} bits", small_floats.BITS[name])])
     return np.dtype(getattr(np, name, None) or getattr(importlib.import_module("ml_dtypes"), name))
 

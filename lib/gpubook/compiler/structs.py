@@ -9,6 +9,7 @@ import numpy as np
 
 from gpubook.compiler.buffers import as_buffer
 from gpubook.compiler.program import Parameter
+from gpubook.compiler.tensor_maps import TensorMap
 from gpubook.errors import LaunchError
 
 _ACCESSOR = ("data_", "sizes_", "strides_")  # PyTorch's PackedTensorAccessor
@@ -24,7 +25,9 @@ class Leaf(NamedTuple):
 
 def leaves(name: str, dtype: np.dtype[Any], value: Any, offset: int = 0) -> Iterator[Leaf]:
     dtype = _unwrapped(dtype)
-    if dtype.subdtype:
+    if isinstance(value, TensorMap):
+        yield Leaf(offset, Parameter(name, "a tensor map", None, dtype.itemsize, False, True), value)
+    elif dtype.subdtype:
         item = np.dtype((dtype.base, dtype.shape[1:])) if dtype.shape[1:] else dtype.base
         is_sequence = isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim)
         if not is_sequence or len(value) != dtype.shape[0]:

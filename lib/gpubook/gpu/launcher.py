@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from gpubook.compiler import tensor_maps
 from gpubook.compiler.buffers import Argument, Buffer, received
 from gpubook.compiler.geometry import Geometry
 from gpubook.compiler.program import Build
@@ -79,7 +80,8 @@ def _raw(argument: Argument) -> Any:
     if isinstance(argument, Buffer):
         return np.uint64(argument.address + argument.first)
     data = received(argument)
-    data = for_driver(data) if argument.arrays else data
+    for at, _ in argument.arrays:  # some may be those of tensor maps
+        data = data[:at] + for_driver(data[at : at + tensor_maps.BYTES]) + data[at + tensor_maps.BYTES :]
     if word := _WORDS.get(len(data)):  # CuPy passes a scalar much sooner than a record
         return word(int.from_bytes(data, "little"))
     return np.frombuffer(data, _record(len(data)))

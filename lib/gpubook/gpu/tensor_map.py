@@ -9,6 +9,7 @@ from typing import Any
 
 from gpubook.compiler import tensor_maps
 from gpubook.compiler.buffers import Buffer, as_buffer
+from gpubook.compiler.number_types import stood_in_for
 from gpubook.compiler.tensor_maps import TensorMap, Tiling
 from gpubook.errors import DeviceError, LaunchError
 
@@ -121,7 +122,9 @@ def _strides(buffer: Buffer) -> tuple[int, ...]:
 def _element(buffer: Buffer) -> str:
     """Only a reduction, or a fill with NaN, needs more than its size."""
     dtype, bits = buffer.dtype, 8 * buffer.dtype.itemsize
-    name = "bf16" if dtype.name == "bfloat16" else f"{dtype.kind.replace('i', 's')}{bits}"
+    name = (
+        "bf16" if "bfloat16" in (dtype.name, stood_in_for(dtype)) else f"{dtype.kind.replace('i', 's')}{bits}"
+    )
     if bits not in (8, 16, 32, 64):
         raise LaunchError(f"The TMA copies elements of 1, 2, 4 or 8 bytes, and {dtype} has {dtype.itemsize}.")
     return name if name in tensor_maps.ELEMENTS else f"u{bits}"
