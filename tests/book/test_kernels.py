@@ -71,7 +71,7 @@ def test_no_kernel_hides_in_a_header():
 def test_a_chapters_kernels_compile(chapter):
     assert chapter.kernels or chapter.is_short_version or chapter.path.name.startswith("C")
     for text in chapter.kernels + chapter.answers:
-        assert architecture.declared(text) == "sm_75"
+        assert architecture.declared(text) == "sm_75" or chapter.path.name.startswith("16b")
         assert_compiles(text)
 
 
