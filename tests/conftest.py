@@ -35,6 +35,7 @@ TIERS = {
         "emulator/test_correct_idioms",
         "emulator/test_grid_sync",
         "emulator/test_hardware",
+        "emulator/test_hopper",
         "emulator/test_properties",
         "emulator/test_textures",
         "emulator/test_watching",
