@@ -91,6 +91,12 @@ export class Box {
   }
 
   mark(marks) {
-    this.#editor?.mark(marks.map((mark) => ({ ...mark, line: mark.line - this.firstLine + 1 })));
+    const placed = marks.map(({ line, message }) => {
+      // Both lines of a race come with one message, which is written out once, under the later line.
+      const last = Math.max(...marks.filter((other) => other.message === message).map((other) => other.line));
+      const isShared = line < last && message.includes(`line ${line}`);
+      return { line: line - this.firstLine + 1, message: isShared ? `${message.split(/ at line|:/)[0]}, with line ${last}` : message };
+    });
+    this.#editor?.mark(placed);
   }
 }
