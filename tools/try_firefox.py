@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 PATIENCE_SECONDS = 240
-CONTROL, ESCAPE, TAB, RELEASE = "\ue009", "\ue00c", "\ue004", "\ue000"  # WebDriver's codes for keys
+CONTROL, ESCAPE, TAB = "\ue009", "\ue00c", "\ue004"  # WebDriver's codes for keys
 
 
 def until(what: str, holds: Callable[[], object]) -> None:
@@ -77,7 +77,10 @@ class Firefox:
 
     def write(self, box: str, text: str) -> None:
         self.click(f"{box} :is(textarea, .cm-content)")
-        self.send("ElementSendKeys", id=self.find(f"{box} .cm-content"), text=f"{CONTROL}a{RELEASE}{text}")
+        self.find(f"{box} .cm-content")
+        keys = [{"type": way, "value": key} for key in f"{CONTROL}a{text}" for way in ("keyDown", "keyUp")]
+        keys.insert(3, keys.pop(1))  # Control is held until A has been pressed
+        self.send("PerformActions", actions=[{"type": "key", "id": "keyboard", "actions": keys}])
 
     def run(self, panel: str = ".gb-editor") -> str:
         self.click(f"{panel} [data-action=run]")
@@ -126,7 +129,8 @@ def work(firefox: Firefox, home: str, picture: Path | None) -> None:
     firefox.click("[data-example=your-own]")
     firefox.write(python, "while True: pass")
     firefox.click("[data-action=run]")
-    time.sleep(2)
+    until("the loop to start", lambda: firefox.texts(".gb-status") == ["Running"])
+    time.sleep(1)
     firefox.click("[data-action=stop]")
     firefox.find(".gb-message")
     require("Stop ends an endless loop", "Stopped", firefox.texts("[role=log]"))
