@@ -44,8 +44,8 @@ def test_nothing_private_reaches_the_site(site):
         soup = BeautifulSoup(page, "html.parser")
         shown = soup.get_text() + soup.textarea["data-starter"]
         secret = lines([folder / "private/solution.cu", folder / "private/answers.md"])
-        secret -= lines([folder / "starter.cu", folder / "handout.md"])
-        assert [line for line in secret if len(line) > 40 and line in shown] == []
+        handout = (folder / "handout.md").read_text("utf-8")
+        assert [line for line in secret if len(line) > 40 and line in shown and line not in handout] == []
 
 
 def test_an_exercise_is_checked_marked_and_remembered(visit, site):
@@ -68,7 +68,7 @@ def test_an_exercise_is_checked_marked_and_remembered(visit, site):
 
 def test_an_assignment_is_marked_and_its_download_gets_the_same_mark(visit, site, tmp_path, capsys):
     editor = Editor(visit(site, HANDOUT))
-    editor.write((ROOT / "assignments/3-layout/private/wrong/no_padding.cu").read_text("utf-8"))
+    editor.write((ROOT / "assignments/3-layout/private/wrong/uncoalesced.cu").read_text("utf-8"))
     editor.button("Check").click()
     file = downloaded(editor.button("Download"))
     assert file.suggested_filename == "layout.cu"
