@@ -270,3 +270,17 @@ def test_fp8_gets_an_architecture_that_has_it():
     x, out = uniform(101, dtype=ml_dtypes.float8_e4m3fn), zeros(101, dtype=ml_dtypes.float8_e4m3fn)
     gb.Kernel(convert)[1,].trace(x, out, 101)
     assert (out.astype(np.float32) == 2 * x.astype(np.float32)).all()
+
+
+@triton.jit
+def sums_some_rows(x, out, steps):
+    i, total = tl.arange(0, 512), tl.zeros((512,), tl.float32)
+    for step in tl.range(0, steps, num_stages=3):
+        total += tl.load(x + 12 // (steps - step) * 512 + i)
+    tl.store(out + i, total)
+
+
+def test_a_pipeline_may_divide_by_zero_past_its_last_step():
+    x, out = uniform(13, 512), zeros(512)
+    gb.Kernel(sums_some_rows)[1,].trace(x, out, 4)
+    assert (out == x[3] + x[4] + x[6] + x[12]).all()

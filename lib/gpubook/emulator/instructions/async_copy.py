@@ -43,7 +43,7 @@ def _copy(decoder: Decoder, target: Operand, source: Operand, size: int, limit: 
     decoder.ignore(*CACHE_HINTS)
     decoder.effort = 150
     to, of = decoder.address(target, Space.SHARED), decoder.address(source)
-    wanted = _bytes_wanted(decoder, size, limit)
+    wanted = bytes_wanted(decoder, size, limit)
     reading = Site(decoder.line, Kind.READ, U32.dtype, size // 4, Space.GLOBAL)
     writing = Site(decoder.line, Kind.COPY, U32.dtype, size // 4, Space.SHARED)
 
@@ -74,7 +74,7 @@ def _load_with_zero_fill(
     return values.view(site.dtype), Taint.of_bytes(origins, site.dtype, site.count) if origins.any() else None
 
 
-def _bytes_wanted(decoder: Decoder, size: int, limit: list[Operand]) -> Reader:
+def bytes_wanted(decoder: Decoder, size: int, limit: list[Operand]) -> Reader:
     """The operand after the size is either how much to read, or a predicate that says to read nothing."""
     if limit and isinstance(limit[0], Register) and limit[0].bits == 1:
         ignores = decoder.reader(limit[0], PRED)

@@ -11,6 +11,7 @@ import numpy as np
 
 from gpubook.emulator.faults.undefined import Taint, union
 from gpubook.emulator.instructions import checks
+from gpubook.emulator.instructions.async_copy import bytes_wanted
 from gpubook.emulator.instructions.decoder import Decoder, decode
 from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.routine import Ending, Step
@@ -46,6 +47,8 @@ def checker(decoder: Decoder, deed: str, *operands: Operand) -> Step:
 def _rule(decoder: Decoder) -> Step:
     opcode, operands, modifiers = decoder.opcode, decoder.operands, decoder.instruction.modifiers
     addresses = [operand for operand in operands if isinstance(operand, Address)]
+    if opcode == "cp" and not {"ca", "cg"}.isdisjoint(modifiers):
+        return _copying(decoder)
     if opcode in ("st", "sust", "cp", "prefetch", *checks.OPCODES) or opcode in _MATRIX:
         stride = operands[2:] if opcode == "cp" or (opcode == "wmma" and "mma" not in modifiers) else ()
         return checker(decoder, _ADDRESS, *addresses, *stride)
@@ -75,6 +78,21 @@ def _rule(decoder: Decoder) -> Step:
     if is_integer and opcode in ("add", "sub", "mul", "mad") and "hi" not in modifiers:
         return _writing(decoder, _arithmetic(decoder))
     return _writing(decoder, lambda batch: _whole(batch.taint(*sources)))
+
+
+def _copying(decoder: Decoder) -> Step:
+    """A `cp.async` that reads no bytes may have any source, as where a pipeline runs past its last step."""
+    target, source, size, *rest = decoder.operands
+    limit = rest[: len(rest) - ("L2::cache_hint" in decoder.instruction.modifiers)]
+    assert isinstance(size, Immediate)
+    check, wanted = checker(decoder, _ADDRESS, target, *rest), bytes_wanted(decoder, int(size.value), limit)
+
+    def follow(batch: Batch) -> None:
+        check(batch)
+        if (taint := batch.taint(source)) and (taint := taint.narrowed(taint.bits * (wanted(batch) != 0))):
+            batch.report.use(taint, decoder.line, batch.lanes, _ADDRESS)
+
+    return follow
 
 
 def _then_defined(decoder: Decoder, check: Step) -> Step:
