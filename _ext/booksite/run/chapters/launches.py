@@ -18,8 +18,8 @@ from booksite.run.chapters.statements import Statement
 # Code that has one of these words needs more than the page has, or is not about the launch.
 _NOT_FOR_THE_PAGE = {"measurement", "claim", "sass", "ptx", "resources", "numba", "triton", "show"}
 _GIVEN = {"np", "gb", "show"}
-_IS_A_CHECK = re.compile(r"(\w+\.)?check(_\w+)?\(.*\)", re.DOTALL)
-_IS_A_PICTURE = re.compile(r".*\.(masks|accesses)\(\)", re.DOTALL)
+_IS_A_CHECK = re.compile(r"gb\.check\(.*\)", re.DOTALL)
+_IS_A_PICTURE = re.compile(r".*\.(masks|accesses|watch)\(\)", re.DOTALL)
 
 # A chapter's table in launches.toml. `false` says that the chapter does not run the kernel on the emulator.
 Written = Mapping[str, str | Literal[False]]
