@@ -47,6 +47,7 @@ struct timeval started;
 constexpr int twice(int x) { return 2 * x; }
 enum { ONE = 1, TWO } chosen;
 typedef struct { float x; } Box;
+typedef struct { FILE* file; } Log;
 typedef float (*Function)(float);
 class Timer { std::vector<int> laps; public: Timer() : laps{1, 2} {} };
 struct __align__(8) Pair {

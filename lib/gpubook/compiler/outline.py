@@ -70,6 +70,7 @@ class _Parser:
                 found = Declaration(self._tokens[at].start(), 0, scope)
                 if (last := self._read(found, at, end)) is None:
                     return
+                found.names = [name for name in found.names if name not in (*_CLASS_KEYS, "const")]
                 found.end, at = self._tokens[last].end(), last + 1
                 yield found
 

@@ -16,6 +16,7 @@ _CPP_HEADERS = {
 }
 _DRIVER = """#pragma once
 #include <cuda_runtime.h>
+typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject;
 typedef struct alignas(64) CUtensorMap_st { unsigned long long opaque[16]; } CUtensorMap;
 """
 # The rest of cub.cuh launches kernels from the host, and NVRTC refuses it.

@@ -12,12 +12,12 @@ def is_mentioned(ptx: str) -> bool:
 
 
 def mark(functions: list[Function]) -> bool:
-    """Turns its two accesses into our own `gridsync`. False if none asks the driver for the counter."""
+    """Turns its two accesses into our own `gridsync`. False if these functions make no grid sync."""
     if not any("%envreg2" in symbols_in(*i.operands) for f in functions for i in f.instructions):
         return False
     for function in functions:
         function.body = [s if isinstance(s, str) else _marked(s, function) for s in function.body]
-    return True
+    return any(i.opcode == "gridsync" for function in functions for i in function.instructions)
 
 
 def _marked(instruction: Instruction, function: Function) -> Instruction:
