@@ -96,6 +96,10 @@ class TensorMap(np.ndarray[Any, Any]):
         record.described = tiling, array
         return record
 
+    def __deepcopy__(self, memo: object) -> "TensorMap":
+        """Like a pointer, it goes on naming the same array."""
+        return self
+
 
 def bind(name: str, tiling: Tiling, array: Buffer) -> Value:
     return Value(name, tiling.encode(0), ((0, replace(array, name=name)),))
