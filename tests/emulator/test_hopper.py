@@ -207,6 +207,12 @@ def test_what_would_stop_a_gpu_is_a_fault(name, values, says):
         changed(name, **values)
 
 
+@pytest.mark.parametrize("name", ["box_load_swizzle_128_narrow", "wgmma_k_major_base", "wgmma_sparse_32"])
+def test_a_layout_that_no_gpu_has_confirmed_is_refused(name):
+    with pytest.raises(NeedsGPU, match="which the emulator does not model"):
+        changed(name)
+
+
 def test_a_map_that_is_only_bytes_needs_its_array_passed_too():
     tiles, array, *_ = CASES["box_store_2d"].arguments()
     changed("box_store_2d", at_0=np.array(tiles), at_1=array)

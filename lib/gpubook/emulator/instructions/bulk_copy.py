@@ -150,6 +150,8 @@ def _box(batch: Batch, deed: Deed, target: str, shared: int, described: int, *co
         advice = "Pass the map as a `const __grid_constant__` parameter, and on to functions by reference."
         raise _wrong(batch, deed, "Bad tensor map", what, advice)
     start, tiling = found
+    if tiling.row_bytes < tiling.swizzle:
+        raise batch.report.unsupported(deed.line, "a box whose rows are narrower than its swizzle")
     if len(corner) != len(tiling.shape):
         what = f"gives {len(corner)} coordinates to a tensor map of {len(tiling.shape)} axes"
         raise _wrong(batch, deed, "Bad tensor map", what, "The copy's .1d to .5d must match its map.")
