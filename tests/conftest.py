@@ -37,7 +37,7 @@ TIERS = {
         "emulator/test_hardware",
         "emulator/test_hopper",
         "emulator/test_properties",
-        "emulator/test_textures",
+        "emulator/test_texture",
         "emulator/test_watching",
         "emulator/test_with_clang",
         "test_other_machines",
