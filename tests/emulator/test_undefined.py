@@ -301,6 +301,29 @@ def test_a_128_bit_integer_may_be_shifted_by_more_than_64(emulate):
     assert x[0] == 6
 
 
+@pytest.mark.parametrize("by", [0, 1, 63, 64, 70, 127, 128, -1])
+def test_a_128_bit_shift_is_judged_by_its_own_width(emulate, by):
+    source = """typedef __int128 big;
+    __global__ void k(unsigned long long* words, int n) { big* x = (big*)words;
+        x[0] <<= n; x[1] >>= n; x[2] = (unsigned __int128)x[2] >> n;
+    }"""
+    start = -(3**79)
+    x = np.frombuffer(bytearray(3 * start.to_bytes(16, "little", signed=True)), np.uint64)
+    if 0 <= by < 128:
+        emulate(source, (1, 1), x, by, options=["--device-int128"])
+        results = start << by, start >> by, start % 2**128 >> by
+        assert x.tobytes() == b"".join((result % 2**128).to_bytes(16, "little") for result in results)
+    else:
+        with pytest.raises(KernelFault, match="at line 3, whose distance is not from 0 to 127"):
+            emulate(source, (1, 1), x, by, options=["--device-int128"])
+
+
+def test_a_128_bit_integer_excuses_no_other_shift(emulate):
+    source = "__global__ void k(long long* x, int n) { __int128 v = *x; *x = (v << n) + (*x << n); }"
+    with pytest.raises(KernelFault, match="not from 0 to 63"):
+        emulate(source, (1, 1), np.array([3]), 70, options=["--device-int128"])
+
+
 def test_counts_are_those_of_the_optimized_build():
     trace, out = run("for (int i = 0; i < 4; i++) s[t] = in[t]; out[t] = 1;")
     assert (trace.global_load_requests, trace.shared_store_requests) == (0, 0) and out.all()

@@ -49,7 +49,8 @@ def masked(decoder: Decoder) -> Step:
 @handles("overflow")
 def overflow(decoder: Decoder) -> Step:
     """It has the operands of the instruction before it, whose result may be undefined in C++."""
-    exact, type_ = _EXACT.get(decoder.require(*_EXACT, "shl", "shr")), decoder.type()
+    operation, type_ = decoder.require(*_EXACT, "shl", "shr", "wide"), decoder.type()
+    exact, bits = _EXACT.get(operation), 128 if operation == "wide" else type_.bits
     result, *sources = decoder.operands
     first, second = decoder.reader(sources[0], type_), decoder.reader(sources[1], type_ if exact else U32)
     wrapped = decoder.reader(result, type_)
@@ -58,10 +59,10 @@ def overflow(decoder: Decoder) -> Step:
         if exact:
             is_wrong = exact(first(batch), second(batch), dtype=np.int64) != wrapped(batch)
         else:
-            is_wrong = second(batch) >= type_.bits
+            is_wrong = second(batch) >= bits
         if np.count_nonzero(is_wrong):
             report, line = batch.report, decoder.line
-            origin = report.overflow(line) if exact else report.long_shift(line, type_.bits)
+            origin = report.overflow(line) if exact else report.long_shift(line, bits)
             batch.mark(result, batch.taint(result) or Taint.whole(is_wrong * np.int32(origin)))
 
     return step

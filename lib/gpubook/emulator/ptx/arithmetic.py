@@ -16,6 +16,7 @@ _COORDINATE = r"\b(threadIdx|blockIdx|blockDim|gridDim)\s*\.\s*\w"
 _SIGNED_NUMBER = r"(?<![\w.])(\d+|\d*\.\d*f?)(?![\w.])"
 _SIGNED_CONSTANT = r"\bconst(?:expr)?\s+int\s+(\w+)\s*=|#\s*define\s+(\w+)[ \t]+-?\d+[ \t]*$"
 _TELLING = re.compile(r"(cvt\..*(64|f32)|setp\.[lg][te]|min|max|div)\.s32")
+_WIDE_SHIFT = re.compile(r"sub.s32 (sh\S+64 ){2}or.b64 sub.s32 sh\S+64 setp.ge.s32 selp.b64 sh\S+64")
 _SIGNED_OPERATIONS = ("add.s32", "sub.s32", "mul.lo.s32")
 
 
@@ -26,7 +27,7 @@ def add_checks(function: Function, declarations: Sequence[Declaration], source: 
     ]
     signed = {name for name, _ in types} | {"".join(found) for found in source.search(_SIGNED_CONSTANT)}
     signed -= {name for name, dtype in types if dtype.base.kind not in "ifb"}
-    has_plain_shifts = not source.search("int128")  # such a shift is made of halves, which may go too far
+    wide_shifts = _wide_shifts(function.instructions)
     telling = _needing_true_values(function)
     unsigned: dict[int, int] = {}  # the line on which a register was computed from a thread's coordinates
     body: list[Instruction | str] = []
@@ -40,10 +41,28 @@ def add_checks(function: Function, declarations: Sequence[Declaration], source: 
             unsigned.update(dict.fromkeys(statement.writes, line))
         is_signed = statement.name in _SIGNED_OPERATIONS and statement.writes.isdisjoint(unsigned)
         may_overflow = is_signed and statement.writes <= telling and _is_all_signed(code, signed)
-        if may_overflow or (has_plain_shifts and _is_risky_shift(statement, code)):
+        if statement in wide_shifts:
+            body += wide_shifts[statement]
+        elif may_overflow or _is_risky_shift(statement, code):
             modifiers = statement.opcode, statement.modifiers[-1]
             body.append(Instruction("overflow", modifiers, statement.operands, None, line))
     function.body = body
+
+
+def _wide_shifts(instructions: list[Instruction]) -> dict[Instruction, list[Instruction]]:
+    """The parts of each 128-bit shift, which go too far by design, and the checks that follow them."""
+    found: dict[Instruction, list[Instruction]] = {}
+    for start in (index - 6 for index, i in enumerate(instructions) if i.name == "setp.ge.s32" and index > 5):
+        parts = instructions[start : start + 9]
+        if _WIDE_SHIFT.fullmatch(" ".join(part.name for part in parts)):
+            *_, test, first, second = parts
+            if test.operands[1:] == (distance := second.operands[2], Immediate(64)):
+                found |= {part: [] for part in parts}
+                found[second] = [
+                    Instruction("overflow", ("wide", "b64"), (result, result, distance), None, test.line)
+                    for result in (first.operands[0], second.operands[0])
+                ]
+    return found
 
 
 def _needing_true_values(function: Function) -> set[int]:

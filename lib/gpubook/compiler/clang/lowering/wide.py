@@ -73,15 +73,16 @@ def _compare(numbers: Numbers, relation: str, a: list[str], b: list[str]) -> str
 
 
 def _shift(numbers: Numbers, opcode: str, value: list[str], distance: str) -> list[str]:
-    """Bits leave the half `first` and enter the other. No shift is by 64, which would be reported."""
+    """Bits leave the half `first` and enter the other. PTX's shifts by 64 or more leave no bits.
 
-    def op(name: str, a: str, b: str) -> str:
-        return numbers.binary(name, I64, a, b)
-
-    order = 1 if opcode == "shl" else -1
-    (first, second), (along, back) = value[::order], ("shl", "lshr")[::order]
-    is_short, rest = numbers.compare("ult", I64, distance, "64"), op("and", distance, "63")
-    crossing = op(back, op(back, first, "1"), op("sub", "63", rest))
-    shifted, emptied = op(opcode, first, rest), op("ashr", first, "63") if opcode == "ashr" else "0"
-    entered = numbers.select(I64, is_short, op("or", op(along, second, rest), crossing), shifted)
-    return [numbers.select(I64, is_short, shifted, emptied), entered][::order]
+    These are NVRTC's nine instructions, by which the emulator knows them for one shift.
+    """
+    compute, order = numbers.writer.compute, 1 if opcode == "shl" else -1
+    (first, second), (along, back) = value[::order], ("shl.b64", "shr.u64")[::order]
+    shift = "shr.s64" if opcode == "ashr" else along
+    by = numbers.writer.in_register(32, numbers.resize(I64, distance, I32))
+    crossing = compute(64, back, first, compute(32, "sub.s32", 64, by))
+    near = compute(64, "or.b64", compute(64, along, second, by), crossing)
+    far = compute(64, shift, first, compute(32, "sub.s32", by, 64))
+    entered = compute(64, "selp.b64", far, near, compute(1, "setp.ge.s32", by, 64))
+    return [compute(64, shift, first, by), entered][::order]
