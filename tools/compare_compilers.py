@@ -43,6 +43,7 @@ COUNTS = [
     for access in ("load", "store")
     for what in ("requests", cost)
 ]
+NEAR = 0.15
 # Gives a verdict, and the words that go with it.
 Judge = Callable[[], tuple[object, str]]
 
@@ -123,11 +124,12 @@ def mistakes(path: Path) -> list[dict[str, Any]]:
 
 
 def observe(judge: Judge) -> dict[str, Any]:
-    """The counts are added up over all the launches that it makes."""
-    counts, run = Counter[str](), emulator.run
+    """The counts are added up over all the launches that it makes. `lanes` are those of the last."""
+    counts, run, lanes = Counter[str](), emulator.run, [0.0]
 
-    def counted(*arguments: Any) -> emulator.Trace:
-        trace = run(*arguments)
+    def counted(*arguments: Any, **options: Any) -> emulator.Trace:
+        trace = run(*arguments, **options)
+        lanes.append(trace.active_lanes)
         counts.update({name: getattr(trace, name) for name in COUNTS})
         return trace
 
@@ -136,7 +138,7 @@ def observe(judge: Judge) -> dict[str, Any]:
             verdict, words = judge()
         except gb.Error as error:
             verdict, words = getattr(error, "place", type(error).__name__), str(error)
-    return {"verdict": verdict, "words": words, "counts": counts}
+    return {"verdict": verdict, "words": words, "counts": counts, "lanes": lanes[-1]}
 
 
 def observations(compiler: str, starts: list[str]) -> dict[str, Any]:
@@ -157,6 +159,10 @@ def report(nvrtc: dict[str, Any], clang: dict[str, Any]) -> int:
         for count in COUNTS:
             if (pair := [side["counts"].get(count, 0) for side in (theirs, ours)])[0] != pair[1]:
                 print(f"{name}: {count} {pair[0]:,} with NVRTC, {pair[1]:,} with Clang")
+        differing["far"] += (is_far := abs(ours["lanes"] - theirs["lanes"]) > NEAR * theirs["lanes"])
+        if is_far:
+            print(f"{name}: active lanes {theirs['lanes']:.1f} with NVRTC, {ours['lanes']:.1f} with Clang")
+    print(f"Active lanes within {NEAR:.0%}: {len(clang) - differing['far']} of {len(clang)}")
     for key in ("verdict", "words", "counts"):
         print(f"Same {key}: {len(clang) - differing[key]} of {len(clang)}")
     return differing["verdict"]

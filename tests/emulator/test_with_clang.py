@@ -51,6 +51,7 @@ def test_outputs_and_counts(case):
     if case.name not in exceptions.TIMING:
         wanted = counts_with_nvrtc(case.name) | COUNTS.get(case.name, {})
         assert {count: getattr(trace, count) for count in wanted} == wanted
+        assert trace.active_lanes == pytest.approx(expected.counters(case.name)["lanes"], rel=0.15)
 
 
 @pytest.mark.parametrize("planted", PLANTED, ids=lambda planted: planted.case.name)
@@ -67,6 +68,8 @@ class TestFaults:
     test_the_whole_message = staticmethod(test_faults.test_the_whole_message)
     test_wrong = staticmethod(test_undefined.test_wrong)
     test_right = staticmethod(test_undefined.test_right)
+    test_wide_shifts = staticmethod(test_undefined.test_a_128_bit_shift_is_judged_by_its_own_width)
+    test_other_shifts = staticmethod(test_undefined.test_a_128_bit_integer_excuses_no_other_shift)
     test_padding = staticmethod(test_undefined.test_a_structs_padding_may_be_stored_but_not_its_members)
 
 

@@ -1,6 +1,6 @@
 """`math.exp.f32` and its kin, which no GPU has. The headers for Clang use them in place of a math library.
 
-Each is computed in double precision, and counts as one special function.
+Each is computed in double precision, and counts as what NVIDIA's library would run.
 """
 
 import math
@@ -12,6 +12,7 @@ import numpy as np
 from gpubook.emulator.instructions import rounding
 from gpubook.emulator.instructions.decoder import Decoder, handles
 from gpubook.emulator.machine.routine import Step
+from gpubook.emulator.ptx import math_costs
 from gpubook.emulator.ptx.types import Array
 
 
@@ -80,7 +81,8 @@ def library_function(decoder: Decoder) -> Step:
     function = _ON_ARRAYS.get(name) or _one_by_one(_ON_NUMBERS[name])
     precision = type_.dtype if name == "nextafter" else np.float64
     flush = rounding.flush_subnormals if flushes else lambda values: values
-    decoder.flops, decoder.effort, decoder.effort_per_thread = 1, 20, 300 * (name in _ON_NUMBERS)
+    decoder.effort, decoder.effort_per_thread = 20, 300 * (name in _ON_NUMBERS)
+    decoder.flops = math_costs.of(decoder.instruction).flops
 
     def compute(*values: Array) -> Array:
         return flush(function(*(flush(one).astype(precision) for one in values)).astype(type_.dtype))

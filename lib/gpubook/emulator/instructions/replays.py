@@ -7,8 +7,9 @@ import numpy as np
 from gpubook.emulator.instructions.decoder import Decoder
 from gpubook.emulator.machine.batch import Batch
 from gpubook.emulator.machine.lanes import WARP, Lanes
-from gpubook.emulator.machine.routine import Call, Collective, Ending, Reader, Step
-from gpubook.emulator.ptx.machine_code import has_slow_path
+from gpubook.emulator.machine.routine import Barrier, Call, Collective, Ending, Reader, Step
+from gpubook.emulator.ptx import math_costs
+from gpubook.emulator.ptx.machine_code import has_slow_path, is_long_division
 from gpubook.emulator.ptx.types import TYPES, Array, spread
 
 Replay = tuple[int, int, int]  # so many warps, with so many threads in all, issue so many instructions
@@ -22,6 +23,9 @@ _TO_RESCALE = 10  # for tiny operands, on top of that
 _TO_COMBINE = 7
 _A_ROUND_OF_CAS = 7
 _FOR_EACH_TEAM = 4
+_SHORT_DIVISION, _LONG_DIVISION = 18, 62
+_TO_SIGNAL_OTHER_WARPS = 4
+_HARDWARE_BARRIERS = 16
 
 
 def watcher(decoder: Decoder, decoded: Step | Ending) -> Step | None:
@@ -30,6 +34,12 @@ def watcher(decoder: Decoder, decoded: Step | Ending) -> Step | None:
         watch = _teams(decoded.mask)
     elif has_slow_path(decoder.instruction):
         watch = _slow_paths(decoder)
+    elif is_long_division(decoder.instruction):
+        watch = _long_division(decoder)
+    elif decoder.opcode == "math" and (paths := math_costs.of(decoder.instruction).paths):
+        watch = _library_paths(decoder, paths)
+    elif isinstance(decoded, Barrier) and decoded.expected:
+        watch = _barrier_in_software(decoded.number)
     elif decoder.opcode in ("atom", "red"):
         address = decoder.address(decoder.operands[decoder.opcode == "atom"])
         watch = (_rounds if _is_a_loop(decoder.instruction.modifiers) else _combining)(address)
@@ -79,6 +89,37 @@ def _slow_paths(decoder: Decoder) -> Watch:
         if odd := [(kind, length) for values in operands for kind, length in kinds(values) if kind.any()]:
             yield _replay(lanes.where(np.any([kind for kind, _ in odd], axis=0)), entry)
             yield from (_replay(lanes.where(kind), length) for kind, length in odd)
+
+    return watch
+
+
+def _long_division(decoder: Decoder) -> Watch:
+    first, second = (decoder.reader(operand, TYPES["u64"]) for operand in decoder.operands[1:])
+
+    def watch(batch: Batch) -> Iterator[Replay]:
+        is_long = spread((first(batch) | second(batch)) >> 32 != 0, batch.lanes.count)
+        yield _replay(batch.lanes.where(is_long), _LONG_DIVISION)
+        yield _replay(batch.lanes.where(~is_long), _SHORT_DIVISION)
+
+    return watch
+
+
+def _library_paths(decoder: Decoder, paths: list[tuple[float, int]]) -> Watch:
+    argument = decoder.reader(decoder.operands[1], TYPES[decoder.instruction.modifiers[-1]])
+
+    def watch(batch: Batch) -> Iterator[Replay]:
+        taken = np.searchsorted([least for least, _ in paths], np.abs(argument(batch)), side="right") - 1
+        yield from (_replay(lanes, paths[path][1]) for path, lanes in batch.lanes.by_value(taken))
+
+    return watch
+
+
+def _barrier_in_software(number: Reader) -> Watch:
+    """Our header gives a tile of several warps a barrier that no GPU has. In NVIDIA's, one lane signals."""
+
+    def watch(batch: Batch) -> Iterator[Replay]:
+        if number(batch)[0] >= _HARDWARE_BARRIERS:
+            yield batch.lanes.warp_count, batch.lanes.warp_count, _TO_SIGNAL_OTHER_WARPS
 
     return watch
 

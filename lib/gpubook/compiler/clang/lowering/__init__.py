@@ -26,7 +26,7 @@ _PASSES = (
     # Each store stays in its arm of a branch, and a loop stays a loop: the counts depend on both.
     "-simplifycfg-sink-common=false",
     "-disable-loop-idiom-all",
-    "-opt-disable=mldst-motion,jump-threading,simple-loop-unswitch",
+    "-opt-disable=mldst-motion,jump-threading,simple-loop-unswitch,tailcallelim",
     # Unroll as NVIDIA's does. A Clang with no back end for NVPTX has other defaults than one with it.
     "-unroll-runtime=true",
     "-unroll-max-count=4",

@@ -2,7 +2,7 @@
 
 import re
 
-from gpubook.compiler.clang.lowering import calls, expressions, selection
+from gpubook.compiler.clang.lowering import calls, expressions, selection, switches
 from gpubook.compiler.clang.lowering.frame import Frame
 from gpubook.compiler.clang.lowering.memory import Memory
 from gpubook.compiler.clang.lowering.metadata import Metadata
@@ -160,7 +160,9 @@ class Lowered:
         The old values may still be needed after the loop, so those moves get a block of their own.
         """
         writer, targets = self._writer, dict.fromkeys(ending.labels)
-        cases, otherwise = self._cases(ending)
+        tested = [self._values.one(operand) for operand in ending.operands]
+        if ending.opcode == "switch":  # it may be a phi's register, which the moves write
+            tested[0] = writer.copy(ending.operands[0].type.width, tested[0])
         detours = {
             target: writer.label()
             for target in targets
@@ -170,10 +172,14 @@ class Lowered:
             [move for target in targets if target not in detours for move in self._moves(label, target)]
         )
         labels = {target: detours.get(target, self._labels[target]) for target in targets}
-        if ending.opcode == "br" and cases and self._comes_next(cases[0][1], label, detours):
-            cases, otherwise = [("!" + cases[0][0], otherwise)], cases[0][1]
-        for condition, target in cases:
-            writer.emit(f"@{condition} bra", labels[target])
+        otherwise = ending.labels[0]
+        if ending.opcode == "switch":
+            cases = zip(tested[1:], (labels[target] for target in ending.labels[1:]), strict=True)
+            switches.search(self._numbers, ending.operands[0].type, tested[0], list(cases), labels[otherwise])
+        elif tested:
+            is_inverted = self._comes_next(ending.labels[0], label, detours)
+            target, otherwise = ending.labels[:: -1 if is_inverted else 1]
+            writer.emit(f"@{'!' * is_inverted}{writer.in_register(1, tested[0])} bra", labels[target])
         if otherwise not in detours:
             writer.emit("bra.uni", labels[otherwise])
         for target in sorted(detours, key=lambda target: target != otherwise):
@@ -183,18 +189,6 @@ class Lowered:
 
     def _comes_next(self, target: str, label: str, detours: dict[str, str]) -> bool:
         return target in detours if detours else self._order[target] == self._order[label] + 1
-
-    def _cases(self, ending: Instruction) -> tuple[list[tuple[str, str]], str]:
-        """Each predicate with the block that it leads to, and the block for all other threads."""
-        if not ending.operands:
-            return [], ending.labels[0]
-        type_, value = ending.operands[0].type, self._values.one(ending.operands[0])
-        if ending.opcode == "br":
-            return [(self._writer.in_register(1, value), ending.labels[0])], ending.labels[1]
-        tests = (
-            self._numbers.compare("eq", type_, value, self._values.one(case)) for case in ending.operands[1:]
-        )
-        return list(zip(tests, ending.labels[1:], strict=True)), ending.labels[0]
 
     def _moves(self, source: str, target: str) -> list[Move]:
         moves: list[Move] = []
