@@ -73,7 +73,7 @@ def test_any_warp_of_any_block(compiler):
     assert watch.steps[watch.step].access.passes == tuple(range(32))
     assert not watch.warps[0].is_cut and not watch.is_optimized
     assert repr(watch) == "transpose: the steps of warp 3 of block (1, 0), emulated"
-    assert watch == trace.watch(1, 3, 6)
+    assert watch == trace.watch(1, 3) and trace.watch(line=4).step == 1
     assert json.loads(json.dumps(watch.state())) == watch.state()
 
 
@@ -93,7 +93,7 @@ def test_branches_calls_loops_and_a_ragged_warp(compiler, emulate):
     watch = emulate(source, (1, 40), np.zeros(40, "f4,f4"), np.zeros(40, np.float32)).watch(warp=1)
     lines = [(5, 0xFF), (6, 0xFF), (7, 0xAA), (2, 0xAA), (7, 0xAA), (9, 0x55), (11, 0xFF), (12, 0xFF)]
     assert [(step.line, step.mask) for step in watch.steps] == lines
-    assert watch.steps[5].rounds == 9
+    assert watch.steps[5].rounds == 9 and watch.step == 2
     assert element(watch, watch.steps[2], 1) == "points[33].y"
     assert watch.warps[0].threads == tuple(map(str, range(32, 40)))
 

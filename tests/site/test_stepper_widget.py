@@ -34,7 +34,6 @@ def watched_fault(*arguments):
 def test_stepping_forward_and_back(show, kind):
     hand = Hand(show(Stepper(traced().watch(warp=1)), phone=kind == "touch"), kind)
     widget = hand.widget
-    hand.press("Forward")
     hand.reads("All 32 lanes load 4 bytes each from in", "32 sectors, and 12.5% of their 1,024 bytes")
     expect(widget.locator("[aria-current]")).to_contain_text("tile[i][0] = in[8 * i];")
     expect(widget.locator("[data-moved]")).to_have_count(32)

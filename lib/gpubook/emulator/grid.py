@@ -58,7 +58,7 @@ class Grid:
         if self._context.program.may_wait or self._geometry.is_cooperative:
             self.run()
         else:
-            self._started = block
+            self._started = block - block % self._cluster
             self._start(1)
 
     def _batch_blocks(self) -> int:

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import math
-import numbers
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from gpubook.emulator.machine.lanes import WARP, lanes_per_block, place
 from gpubook.emulator.program import Program
 from gpubook.emulator.ptx.types import Array
 from gpubook.emulator.watch.inputs import MOST_BYTES, Inputs
+from gpubook.emulator.watch.opening import opening_step
 from gpubook.emulator.watch.probes import with_probes
 from gpubook.emulator.watch.recorder import MOST_STEPS, Done, Log, Recorder
 from gpubook.emulator.watch.requests import Requests
@@ -59,7 +59,7 @@ class Replay:
             if (recorder := self._record(build, warps, fault, arrays)).is_done:
                 break
         watch = self._watch(recorder, build, fault)
-        return watch if line is None else replace(watch, step=_first_at(watch, line))
+        return watch if fault else replace(watch, step=opening_step(watch.warps[0], line))
 
     def _warp_number(self, block: object, warp: object) -> int:
         grid, warps = self.geometry.grid, lanes_per_block(self.geometry) // WARP
@@ -125,20 +125,6 @@ def _leading_to(log: Log, runs: list[list[Step]]) -> list[Step]:
     first = log.first[: last if last <= MOST_STEPS else MOST_STEPS - sum(map(len, runs))]
     by_number = {step.number: step for step in itertools.chain(first, *runs)}
     return [by_number[number] for number in sorted(by_number)]
-
-
-def _first_at(watch: Watch, line: object) -> int:
-    """The step of that line with the most to show: its costliest access, or else its fewest lanes."""
-    steps = {index: step for index, step in enumerate(watch.steps) if step.line == line}
-    if isinstance(line, bool) or not isinstance(line, numbers.Integral) or not steps:
-        lines = ", ".join(map(str, sorted({step.line for step in watch.steps})))
-        raise Error(f"The watched warp has no step at line {line!r}. Its steps are at lines {lines}.")
-
-    def interest(index: int) -> tuple[int, int]:
-        access = steps[index].access
-        return access.cost if access else -1, -steps[index].mask.bit_count()
-
-    return max(steps, key=interest)
 
 
 def _listing(build: Build, ran: set[int]) -> tuple[tuple[int, str], ...]:
