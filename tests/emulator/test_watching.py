@@ -222,6 +222,17 @@ def test_a_mistake_stops_at_its_step(emulate, small_budget, name):
     stops_at_its_step(fault_of(emulate, source, (1, 64), np.arange(64, dtype="i4"), np.zeros(128, "i4")))
 
 
+def test_an_endless_loop_is_not_waited_for_again(emulate, small_budget):
+    source = """__global__ void k(int* out) {
+        for (int i = 0; i < 99; i++) out[0] = i;
+        do {
+            out[1]++;
+        } while (out[0]);
+    }"""
+    watch = fault_of(emulate, source, (1, 1), np.zeros(2, np.int32)).watch()
+    assert watch.warps[0].is_cut and watch.steps[watch.step].line in (4, 5) and len(watch.steps) < 300
+
+
 def test_each_of_all_faults():
     source = "__global__ void k(int* out) {\n out[threadIdx.x + 1] = 1;\n out[0] = threadIdx.x;\n}"
     trace = gb.Kernel(source)[1, 32].trace(np.zeros(32, np.int32), all_faults=True)

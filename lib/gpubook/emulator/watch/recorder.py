@@ -146,7 +146,13 @@ class Recorder:
         step = log.latest[-1]
         lanes = {s: s.thread - log.first_thread for s in self._suspects if s.address is None}
         running = [s for s, lane in lanes.items() if 0 <= lane < WARP and step.mask >> lane & 1]
-        self._note([s for s in running if s.line in (None, step.line)], log)
+        # The line that opens a loop, such as `do {`, may have no step.
+        reached = (
+            s
+            for s in running
+            if s.line in (None, step.line) or (self.is_endless and step.line > (s.line or 0))
+        )
+        self._note(list(reached), log)
 
     def _note(self, suspects: Sequence[Suspect], log: Log) -> None:
         self.found.update((suspect, list(log.latest)) for suspect in suspects)

@@ -93,7 +93,7 @@ class Replay:
         for index, log in enumerate(recorder.logs):
             found = {s: run for s, run in recorder.found.items() if 0 <= s.thread - log.first_thread < WARP}
             steps = _leading_to(log, list(found.values())) if found else log.first
-            is_cut = not found and (bool(log.living) or log.count > len(steps))
+            is_cut = (recorder.is_endless or not found) and (bool(log.living) or log.count > len(steps))
             if build != self.optimized and not recorder.is_endless and has_pieces(steps, list(arrays)):
                 optimized = self._record(self.optimized, [log.first_thread // WARP], None, arrays).logs[0]
                 steps = widened(steps, optimized.first, list(arrays), [run[-1] for run in found.values()])
