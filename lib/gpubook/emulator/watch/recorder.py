@@ -146,13 +146,12 @@ class Recorder:
         step = log.latest[-1]
         lanes = {s: s.thread - log.first_thread for s in self._suspects if s.address is None}
         running = [s for s, lane in lanes.items() if 0 <= lane < WARP and step.mask >> lane & 1]
-        # The line that opens a loop, such as `do {`, may have no step.
-        reached = (
-            s
-            for s in running
-            if s.line in (None, step.line) or (self.is_endless and step.line > (s.line or 0))
-        )
-        self._note(list(reached), log)
+        self._note([s for s in running if s.line in (None, step.line) or self._stands_in(step, s)], log)
+
+    def _stands_in(self, step: Step, suspect: Suspect) -> bool:
+        """The line that opens an endless loop, such as `do {`, may have no step. One inside it serves."""
+        has_own = suspect in self.found and self.found[suspect][-1].line == suspect.line
+        return self.is_endless and step.line > (suspect.line or 0) and not has_own
 
     def _note(self, suspects: Sequence[Suspect], log: Log) -> None:
         self.found.update((suspect, list(log.latest)) for suspect in suspects)
