@@ -76,7 +76,9 @@ class Tally:
         lines = {line: Counts(**counts) for line, counts in sorted(self._lines.items())}
         lanes = self._threads_issued / self._warps_issued if self._warps_issued else 0.0
         record = self._journal.record(build, geometry)
-        return Trace(**total, lines=lines, faults=(), _replay=None, _issued_lanes=lanes, _record=record)
+        return Trace(
+            **total, lines=lines, faults=(), config="", _replay=None, _issued_lanes=lanes, _record=record
+        )
 
 
 def _joined(accesses: list[Access]) -> tuple[Lanes, Array]:
