@@ -3,12 +3,13 @@
 import contextlib
 from collections.abc import Callable
 
-from gpubook.browser import kernel_box, outputs
+from gpubook.browser import kernel_box, outputs, patience
 from gpubook.browser.kernel_box import Plain, Request
 from gpubook.browser.transcript import Transcript
-from gpubook.course import marking, notebook, trial
-from gpubook.course.exercise import exercise
+from gpubook.course import notebook
+from gpubook.course.exercise import judge
 from gpubook.course.result import Part
+from gpubook.emulator import budget
 from gpubook.errors import CompileError, Error
 from gpubook.kernel import Kernel
 from gpubook.show.markup import Output
@@ -29,8 +30,8 @@ def answer(request: Request, tell: Callable[[str], None]) -> Plain:
 
 
 def _exercise(request: Request) -> tuple[list[Plain], Plain]:
-    with trial.patience(marking.MOST_STEPS_A_CASE):  # so that an endless loop is reported within 10 s
-        feedback = exercise(request["name"], _kernel(request, request.get("kernel")))
+    feedback = judge(request["name"], patience.paced(_kernel(request, request.get("kernel"))))
+    with budget.at_most(patience.STEPS):
         shown = [_html(feedback), *(outputs.stepper(feedback.watch) if feedback.watch else [])]
     return shown, {"passed": feedback.passed, "marks": kernel_box.fault_marks(feedback.detail)}
 

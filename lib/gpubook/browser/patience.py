@@ -1,7 +1,7 @@
-"""Stops a script whose Python does not end, and names its line.
+"""Reports an endless loop within 10 s, with its line: by steps in a kernel, and by the clock in Python.
 
-Time in a call of the library is mostly free, since the emulator has a budget of its own, and a slow phone
-must be able to finish a long launch. It counts in a `while` loop, which may launch for ever.
+Time in a call of the library is mostly free, so that a slow phone can finish a long launch. It counts in a
+`while` loop, which may launch for ever.
 """
 
 import ast
@@ -11,8 +11,15 @@ import time
 from collections.abc import Callable, Iterator
 from types import FrameType
 
+import numpy as np
+
+from gpubook.emulator import Trace, budget
+from gpubook.experiments.problem import Case
+from gpubook.kernel import Kernel
 from gpubook.paths import PACKAGE
 
+STEPS = 1e9  # a fifth of the usual, since the emulator is slower here
+_SLACK = 4
 SECONDS = 6
 _MOST_FOR_A_CALL = 0.2
 _MOST_FOR_A_TICK = 4  # after a longer gap, the computer may have slept
@@ -26,6 +33,21 @@ class Overdue(BaseException):
             f"Loop that never ends: Python was still running after {SECONDS} s, and was stopped. Check that "
             "the loop's condition can become false. If it is only very long, give it less to do."
         )
+
+
+def paced(kernel: Kernel) -> Callable[[Case], Trace]:
+    """Runs an exercise's cases. A kernel that is slow on the small ones gets more steps for the large."""
+    most_for_an_element = 0.0
+
+    def run(case: Case) -> Trace:
+        nonlocal most_for_an_element
+        elements = sum(value.size for value in case.arguments if isinstance(value, np.ndarray))
+        with budget.at_most(max(STEPS, _SLACK * most_for_an_element * elements)):
+            trace = kernel[case.launch].trace(*case.arguments)
+        most_for_an_element = max(most_for_an_element, trace._steps / elements)
+        return trace
+
+    return run
 
 
 @contextlib.contextmanager

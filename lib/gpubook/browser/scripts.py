@@ -24,8 +24,6 @@ from gpubook.errors import CompileError, Error, KernelFault, NeedsGPU
 FILENAME = "<python>"
 _MOST_FRAMES = 6
 _ONLY_TEMPLATES = "holds a template"
-# The emulator is slower here, and an endless loop must be reported within 10 s.
-budget.BATCH_LIMIT = 1.5e9
 
 vars(show).update(picture=outputs.picture, table=outputs.table)
 
@@ -38,6 +36,7 @@ def answer(request: Request, tell: Callable[[str], None]) -> Plain:
         contextlib.redirect_stderr(run.transcript),
         warnings.catch_warnings(),
         np.errstate(**np.geterr()),
+        budget.at_most(patience.STEPS),
     ):
         try:
             run.execute(tell)

@@ -7,7 +7,7 @@ from html import escape
 from typing import Any
 
 from gpubook.course import output_map
-from gpubook.emulator import Watch
+from gpubook.emulator import Trace, Watch
 from gpubook.errors import Error, KernelFault, LaunchError, WrongResult
 from gpubook.experiments.problem import Case, Problem
 from gpubook.kernel import Kernel
@@ -34,14 +34,15 @@ def all_problems() -> dict[str, Problem]:
 
 def exercise(name: str, kernel: Any) -> Feedback:
     """Always on the emulator, which finds a missing guard or barrier even if the answer is right."""
-    problems = all_problems()
-    if name not in problems:
-        raise Error(f"There is no exercise called {name!r}. There are: {', '.join(problems)}.")
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
-    problem = problems[name]
+    return judge(name, lambda case: kernel[case.launch].trace(*case.arguments))
+
+
+def judge(name: str, run: Callable[[Case], Trace]) -> Feedback:
+    problem = _problem(name)
     for case in problem.cases():
         try:
-            trace = kernel[case.launch].trace(*case.arguments)
+            trace = run(case)
             check(case.output, case.expected, case.tolerance)
         except (KernelFault, LaunchError) as fault:
             watch = fault.watch if isinstance(fault, KernelFault) else None
@@ -61,6 +62,13 @@ def exercise(name: str, kernel: Any) -> Feedback:
             )
     detail = " ".join(f"It has {count:.3g} {limit.what}." for limit, count in counts)
     return _feedback(True, "Every case is right, with no faults.", detail, _map(case))
+
+
+def _problem(name: str) -> Problem:
+    problems = all_problems()
+    if name not in problems:
+        raise Error(f"There is no exercise called {name!r}. There are: {', '.join(problems)}.")
+    return problems[name]
 
 
 def _feedback(

@@ -1,8 +1,6 @@
 """Runs one case on the emulator, and words what went wrong."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -63,7 +61,7 @@ def run(kernel: Kernel, case: Case, most_steps: float) -> Trace | Failure:
     if case.output.dtype == np.float32:
         case.output.view(np.uint32)[np.isnan(case.output)] = _UNTOUCHED
     try:
-        with patience(most_steps):
+        with budget.at_most(most_steps):
             trace = kernel[case.launch].trace(*case.arguments)
     except KernelFault as fault:
         message, line = str(fault), re.search(r"at line (\d+)", str(fault))
@@ -82,15 +80,6 @@ def run(kernel: Kernel, case: Case, most_steps: float) -> Trace | Failure:
 
 def has_a_right_value(case: Case) -> bool:
     return bool(np.isclose(case.output, case.expected, rtol=0, atol=case.tolerance).any())
-
-
-@contextmanager
-def patience(steps: float) -> Iterator[None]:
-    usual, budget.BATCH_LIMIT = budget.BATCH_LIMIT, min(steps, budget.BATCH_LIMIT)
-    try:
-        yield
-    finally:
-        budget.BATCH_LIMIT = usual
 
 
 def quote(trace: Trace, line: int) -> str:

@@ -3,7 +3,9 @@
 They count steps and never read a clock, so a launch always ends the same way.
 """
 
+import contextlib
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gpubook.compiler.geometry import Geometry
@@ -72,6 +74,17 @@ class Budget:
                 self._outermost = task
             if self.spent > self._limit + (_GRACE - 1) * BATCH_LIMIT:
                 raise report.endless_loop(self._outermost)
+
+
+@contextlib.contextmanager
+def at_most(steps: float) -> Iterator[None]:
+    """Meanwhile a loop is called endless after so many steps, if that is sooner than usual."""
+    global BATCH_LIMIT
+    usual, BATCH_LIMIT = BATCH_LIMIT, min(steps, BATCH_LIMIT)
+    try:
+        yield
+    finally:
+        BATCH_LIMIT = usual
 
 
 def require_few_threads(program: Image, geometry: Geometry) -> None:
