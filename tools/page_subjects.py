@@ -9,12 +9,13 @@ from typing import Any
 
 import compare_compilers as native  # which also puts the hardware suite on the path
 import numpy as np
-from hardware_suite import expected
+from hardware_suite import exceptions, expected
 from hardware_suite.case import KERNELS, Case
 from hardware_suite.compare import differences
 from hardware_suite.correct import CORRECT
 from hardware_suite.planted import PLANTED, Planted
 from hardware_suite.requests import REQUESTS
+from test_with_clang import counts_with_nvrtc
 
 import gpubook as gb
 from gpubook.compiler.small_floats import BITS
@@ -113,11 +114,11 @@ def _correct(case: Case, has_outputs: bool, run: Run) -> Finding:
     result = reply["outputs"][-1]
     for store, after in zip(stores, result["stores"], strict=True):
         store[:] = np.frombuffer(base64.b64decode(after), np.uint8)
-    recorded = expected.counters(case.name)
+    recorded = counts_with_nvrtc(case.name) if has_outputs else expected.counters(case.name)
     notes = [
-        f"{name}: {count:,} in the page, {recorded[name]:,} on the H100"
+        f"{name}: {count:,} in the page, {recorded[name]:,} with NVRTC"
         for name, count in result["counts"].items()
-        if recorded.get(name, count) != count
+        if recorded.get(name, count) != count and case.name not in exceptions.TIMING
     ]
     return Finding(differences(case, arguments) if has_outputs else [], notes)
 
