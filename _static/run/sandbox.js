@@ -23,10 +23,13 @@ export async function sandbox(archives, signal) {
   frame.contentWindow.postMessage({ archives, worker }, "*", [port2, ...archives]);
 
   let started = 0;
+  control.start();
   return () => {
     const { port1: port, port2 } = new MessageChannel();
     const id = ++started;
     control.postMessage({ start: id }, [port2]);
+    // The frame says so if this browser will not run the worker's script.
+    control.addEventListener("message", ({ data }) => data === id && port.onmessage({ data: { isUnsupported: true } }));
     return { port, end: () => (port.close(), control.postMessage({ end: id })) };
   };
 }

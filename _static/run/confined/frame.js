@@ -1,4 +1,4 @@
-// The script of sandbox.js's frame. It starts and ends workers, and listens to none of them.
+// The script of sandbox.js's frame. It starts and ends workers, and takes no message from them.
 // It keeps the compiled WebAssembly, so that a worker starts quickly after a Stop.
 
 function* filesOf(archive) {
@@ -27,7 +27,10 @@ onmessage = ({ source, data, ports: [control] }) => {
       const files = await prepared;
       workers.get(end)?.terminate();
       workers.delete(end);
-      if (start) workers.set(start, new Worker(script)).get(start).postMessage(files, [port]);
+      if (!start) return;
+      const worker = workers.set(start, new Worker(script)).get(start);
+      worker.onerror = () => control.postMessage(start);
+      worker.postMessage(files, [port]);
     } catch (error) {
       port?.postMessage({ failed: String(error), isUnsupported: error instanceof WebAssembly.CompileError });
     }

@@ -23,7 +23,7 @@ from gpubook.errors import CompileError, Error, KernelFault, NeedsGPU
 
 FILENAME = "<python>"
 _MOST_FRAMES = 6
-_ONLY_TEMPLATES = "holds a template"
+_ONLY_TEMPLATES = re.compile(r'holds a template.*name="(\w+)<')
 
 vars(show).update(picture=outputs.picture, table=outputs.table)
 
@@ -106,9 +106,13 @@ class _Run:
         try:
             return kernel_box.kernels(self._request)
         except CompileError as error:
-            if _ONLY_TEMPLATES in str(error) and re.search(r"\bsource\b", self._python):
+            if not (template := _ONLY_TEMPLATES.search(str(error))):
+                raise
+            if re.search(r"\bsource\b", self._python):
                 return {}
-            raise
+            raise CompileError(
+                f'`{template[1]}` is a template. Name an instance in the first line: %%cuda "{template[1]}<...>"'
+            ) from None
 
     def _kernel_marks(self, error: BaseException) -> list[Plain]:
         """Only for the box's own text: a script may also run other kernels."""
