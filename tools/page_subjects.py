@@ -91,7 +91,7 @@ def _cells() -> Iterator[tuple[str, Subject]]:
 
     for chapter in sorted((native.ROOT / "chapters").glob("*.md")):
         for number, cell in enumerate(
-            re.findall(r"^(%%cuda.*?)```", chapter.read_text("utf-8"), re.S | re.M), 1
+            re.findall(r"^(%%cuda\b.*?)```", chapter.read_text("utf-8"), re.S | re.M), 1
         ):
             yield f"cell/{chapter.stem}/{number}", partial(subject, cell)
 

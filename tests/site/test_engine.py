@@ -34,6 +34,7 @@ np.prod([100_000, 100_000])
 np.ones(2).astype(int) << 40
 np.zeros(2, dtype=np.int_)
 np.zeros(2, "int")
+np.array(np.arange(2).dtype == int)
 (np.ones(2) > 0) * 70_000 * 70_000
 np.argsort(np.int32([3, 1, 2]))
 np.where(np.ones(2) > 0, 1, 0)

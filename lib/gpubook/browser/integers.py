@@ -42,6 +42,12 @@ class Widener(ast.NodeTransformer):
             "__wide_operator__", node, ast.Constant(_OPERATORS[type(node.op)]), node.left, node.right
         )
 
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        match node:
+            case ast.Compare(ast.Attribute(attr="dtype"), [ast.Eq() | ast.NotEq()], [ast.Name("int")]):
+                node.comparators = [ast.Constant("int64")]
+        return self.generic_visit(node)
+
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         if isinstance(node.value, ast.Name) and node.value.id in ("np", "numpy"):
             node.attr = _ALIASES.get(node.attr, node.attr)

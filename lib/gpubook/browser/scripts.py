@@ -110,9 +110,8 @@ class _Run:
                 raise
             if re.search(r"\bsource\b", self._python):
                 return {}
-            raise CompileError(
-                f'`{template[1]}` is a template. Name an instance in the first line: %%cuda "{template[1]}<...>"'
-            ) from None
+            advice = f'Name an instance in the first line: %%cuda "{template[1]}<...>"'
+            raise CompileError(f"`{template[1]}` is a template. {advice}") from None
 
     def _kernel_marks(self, error: BaseException) -> list[Plain]:
         """Only for the box's own text: a script may also run other kernels."""
