@@ -108,7 +108,8 @@ class TritonLaunch:
         for index, config in enumerate(candidates):
             try:
                 call, _ = program.inside(tuning, config).call(gpu.arch, tuning.values)
-                with transfer.kept(call.buffers), self._ready(program.name, gpu, call) as launcher:
+                arrays = [*call.buffers, *_reached(call)]
+                with transfer.kept(arrays), self._ready(program.name, gpu, call) as launcher:
                     seconds[index] = _time(tuning, config, launcher)
             except (RuledOut, DoesNotFit) as error:
                 refusal = error
