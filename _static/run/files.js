@@ -14,9 +14,10 @@ function notebook({ kernel, python }) {
   return JSON.stringify({ nbformat: 4, nbformat_minor: 4, metadata: { kernelspec }, cells }, null, 1);
 }
 
-/** A kernel alone is a file for `gpubook check`. With its Python it is a notebook. */
-export function downloadTexts({ file, texts }) {
-  if (texts.python === undefined) download(`${file}.cu`, texts.kernel.replace(/\n?$/, "\n"));
+/** A kernel alone is a file for `gpubook check`. With its Python it is a notebook, unless that is a chapter's, which runs only here. */
+export function downloadTexts({ id, title, file, texts }) {
+  const name = title.endsWith(".cuh") ? `${file}.cuh` : `${file}.cu`;
+  if (texts.python === undefined || id.startsWith("chapters/")) download(name, texts.kernel.replace(/\n?$/, "\n"));
   else download(`${file}.ipynb`, notebook(texts));
 }
 

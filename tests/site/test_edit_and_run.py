@@ -36,6 +36,10 @@ def test_an_edit_hides_the_times_of_that_kernel_and_runs(site, visit):
     expect(panel.get_by_role("log")).to_contain_text("Correct: all 2,025 values", timeout=180_000)
     expect(panel.get_by_role("log")).to_contain_text("whole launch")
 
+    with page.expect_download() as download:
+        panel.get_by_role("button", name="Download").click()
+    assert download.value.suggested_filename == "tiled.cu"
+
     panel.get_by_role("button", name="Close").click()
     expect(listing).to_be_visible()
     expect_times(True)
