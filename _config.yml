@@ -33,6 +33,7 @@ sphinx:
     language: en
     include_patterns: ["index.md", "playground.md", "chapters/*", "back/*", "assignments/*/handout.ipynb"]
     myst_heading_anchors: 3
+    copybutton_selector: "div.highlight pre:not(.gb-listing *)"  # an editor's listing lies under its text area
     html_favicon: _static/favicon.svg
     html_show_copyright: false
     html_use_index: false
