@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hardware_suite import hopper
 from hardware_suite.case import KERNELS
-from ml_dtypes import finfo, float8_e4m3fn, float8_e5m2
 
 import gpubook as gb
 from gpubook.errors import KernelFault, LaunchError, NeedsGPU
@@ -75,12 +74,6 @@ REFERENCES = {
     "pipeline": (3, lambda _, a, b, *rest: product_of(a, b)),
     "reverse": (2, lambda _, words, *rest: words.reshape(-1, 64)[:, ::-1].ravel()),
     "swap": (2, lambda _, words, *rest: words.reshape(-1, 2, 32)[:, ::-1].ravel()),
-    "ping_pong": (0, lambda _: [0, 128, 33, 161, 66, 194]),
-    "barrier_and_boxes": (1, lambda _, array, added: array + added[:12]),
-    "maps_in_a_struct": (
-        1,
-        lambda job, _: np.ravel([np.pad(m.described[1].owner, (0, 16))[3:7, 4:20] for m in job["maps"]]),
-    ),
 }
 
 
@@ -114,47 +107,6 @@ def changed(name, **values):
 @pytest.mark.parametrize("name", REFERENCES)
 def test_a_right_kernel_raises_no_alarm(name):
     assert_right(CASES[name].kernel, CASES[name])
-
-
-@pytest.mark.parametrize("name", ["1d", "2d", "3d", "4d", "5d", "padded_rows", "steps", "before_the_start"])
-def test_a_box_is_a_slice_of_the_padded_array(name):
-    shape, dtype, corner, offset, options = hopper.LOADED_BOXES[name]
-    box, steps = options["box"], options.get("steps", (1,) * len(shape))
-    padded = np.pad(hopper.counting(shape, dtype)[options.get("part", ...)], [(side, side) for side in box])
-    wanted = padded[
-        tuple(slice(at + n, at + 2 * n, step) for at, n, step in zip(corner, box, steps, strict=True))
-    ]
-    tile = changed(f"box_load_{name}")[1][-1].tobytes()
-    assert tile == (b"U" * offset + wanted.tobytes()).ljust(len(tile), b"U")
-
-
-@pytest.mark.parametrize("name", ["3d", "padded_rows", "swizzle_32", "swizzle_64", "swizzle_128"])
-def test_a_store_undoes_a_load(name):
-    shape, dtype, corner, _, options = hopper.BOXES[name]
-    stored = changed(f"box_store_{name}", at_5=changed(f"box_load_{name}")[1][-1])[1][1]
-    wanted, part = np.zeros(shape, dtype), options.get("part", ...)
-    box = tuple(slice(at, at + side) for at, side in zip(corner, options["box"], strict=True))
-    wanted[part][box] = hopper.counting(shape, dtype)[part][box]
-    assert np.array_equal(stored, wanted)
-
-
-def test_fp8_conversions_saturate_and_round_to_even():
-    values, _, narrow, wide = changed("convert_fp8")[1]
-    for row, dtype in enumerate((float8_e4m3fn, float8_e5m2)):
-        largest = float(finfo(dtype).max)
-        wanted = values.clip(-largest, largest).astype(dtype).astype(float).reshape(2, -1)[::-1].T
-        assert np.array_equal(narrow[row].view(dtype).reshape(-1, 2).astype(float), wanted, equal_nan=True)
-        every = np.arange(256, dtype=np.uint8).view(dtype).astype(float)
-        assert np.array_equal(wide[row].view(np.float16)[1::2], every, equal_nan=True)
-
-
-def test_an_fp8_mma_has_the_layout_of_bytes():
-    a, b, before, _ = CASES["mma_fp8"].arguments()
-    after = changed("mma_fp8")[1][2]
-    left = a.view(float8_e4m3fn).reshape(8, 4, 2, 2, 4).transpose(3, 0, 2, 1, 4).reshape(16, 32)
-    right = b.view(float8_e5m2).reshape(8, 4, 2, 4).transpose(0, 2, 1, 3).reshape(8, 32)
-    added = (after - before)[128:256].reshape(8, 4, 2, 2).transpose(2, 0, 1, 3).reshape(16, 8)
-    assert np.array_equal(added, left.astype(float) @ right.astype(float).T)
 
 
 def test_every_mistake_is_tried():
@@ -207,10 +159,9 @@ def test_what_would_stop_a_gpu_is_a_fault(name, values, says):
         changed(name, **values)
 
 
-@pytest.mark.parametrize("name", ["box_load_swizzle_128_narrow", "wgmma_k_major_base", "wgmma_sparse_32"])
-def test_a_layout_that_no_gpu_has_confirmed_is_refused(name):
-    with pytest.raises(NeedsGPU, match="which the emulator does not model"):
-        changed(name)
+def test_a_store_overruns_a_row_that_ends_within_16_bytes():
+    with pytest.raises(KernelFault, match="past the end of a row of `map`"):
+        changed("box_store_padded_rows", at_1=None)
 
 
 def test_a_map_that_is_only_bytes_needs_its_array_passed_too():

@@ -150,8 +150,6 @@ def _box(batch: Batch, deed: Deed, target: str, shared: int, described: int, *co
         advice = "Pass the map as a `const __grid_constant__` parameter, and on to functions by reference."
         raise _wrong(batch, deed, "Bad tensor map", what, advice)
     start, tiling = found
-    if tiling.row_bytes < tiling.swizzle:
-        raise batch.report.unsupported(deed.line, "a box whose rows are narrower than its swizzle")
     if len(corner) != len(tiling.shape):
         what = f"gives {len(corner)} coordinates to a tensor map of {len(tiling.shape)} axes"
         raise _wrong(batch, deed, "Bad tensor map", what, "The copy's .1d to .5d must match its map.")
@@ -219,6 +217,7 @@ def _store(batch: Batch, line: Line, copy: _Copy, operation: str | None) -> None
     lane, is_inside = copy.deed.lane, copy.sizes > 0
     transfer = Transfer(STORE, copy.deed, batch.bulk_stores.begin(lane))
     copy = replace(copy, shared=copy.shared[is_inside], far=copy.far[is_inside], sizes=copy.sizes[is_inside])
+    copy = _in_whole_chunks(batch, copy)
     if not is_inside.any() or not (chunks := shared_chunks(batch, line, Kind.READ, lane, copy.shared)):
         return
     values, origins = batch.proxy.read(transfer, chunks, np.full((1, 1, 1), lane))
@@ -231,6 +230,17 @@ def _store(batch: Batch, line: Line, copy: _Copy, operation: str | None) -> None
             site, lanes, addresses, values[chosen], taint and taint.narrowed(taint.bits)
         ):
             batch.bulk_writes.begin(access)
+
+
+def _in_whole_chunks(batch: Batch, copy: _Copy) -> _Copy:
+    """Where a row ends within a chunk, an H100 stores the rest of the chunk too."""
+    cut = copy.far[copy.sizes < CHUNK]
+    region = batch.context.addresses.find(int(cut[0])) if len(cut) else None
+    if region and (cut.max() + CHUNK > region.base + region.size or region.is_in_a_gap(cut, CHUNK).any()):
+        what = f"stores past the end of a row of {region.name}, since the TMA stores 16 bytes at a time"
+        advice = "Make the map's rows a multiple of 16 bytes long, with the padding as part of them."
+        raise _wrong(batch, copy.deed, "Out-of-bounds access", what, advice)
+    return replace(copy, sizes=np.full(len(copy.far), CHUNK))
 
 
 def _reduce(

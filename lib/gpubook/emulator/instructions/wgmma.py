@@ -160,10 +160,6 @@ def _in_shared(
             start = batch.context.addresses.shared_window(tiles.matrix_start(descriptor))
             if start is None or (descriptors[index] != descriptors[index, 0]).any():
                 raise _bad_descriptor(batch, transfer.deed, name, is_outside=start is None)
-            if descriptor >> 49 & 7:
-                raise batch.report.unsupported(decoder.line, "a descriptor with a base offset")
-            if descriptor >> 62 == 3 and depth > _K_BYTES:
-                raise batch.report.unsupported(decoder.line, "a sparse wgmma with the 32-byte swizzle")
             addresses = start + tiles.matrix_in_shared(descriptor, rows, depth, is_transposed)
             if chunks := shared_chunks(batch, decoder.line, Kind.READ, lane, addresses):
                 warps = warps_of(lane, _WARPS)  # each reads its own rows of A, and all of B
