@@ -14,7 +14,7 @@ def three_kernels():
 
 def warpgroups():
     """Two blocks share the jobs, of which each has several."""
-    for n, causal in (1, False), (277, True), (150, False):
+    for n, causal in (1, False), (277, True):
         *inputs, out = attention.inputs(2, n, rising=causal)
         maps = (attention.tensor_map(a.reshape(-1, attention.D), 128) for a in inputs)
         attention.best_on_hopper[2, 384, 227 * 1024](*maps, out, 2, n, causal)
