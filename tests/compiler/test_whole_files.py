@@ -42,6 +42,8 @@ const int n = atoi(getenv("N")), unused = 2;
 const std::string name = "k";
 const char* box = "a name that the kernel uses too";
 float *out, table[4] = {1, 2, 3, 4};
+const int SEED = rand();
+__managed__ int managed = 2;
 dim3 grid(4, 4);
 struct timeval started;
 constexpr int twice(int x) { return 2 * x; }
@@ -81,7 +83,8 @@ UNKNOWN_MACRO(third)
 __global__ void k(float* out, int n) {
     Box box{twice(TWO)};
     Function none = nullptr;
-    out[n] = (Pair(box.x, ONE) + 2).sum() + !none + __half2float(half(1));  // here
+    int SEED = managed;
+    out[n] = (Pair(box.x, ONE) + SEED).sum() + !none + __half2float(half(1));  // here
 }
 template <class T> void k(std::vector<T>& all) { CHECK(1); }
 """

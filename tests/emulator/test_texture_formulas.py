@@ -36,7 +36,9 @@ def sampled(texture, places):
         faces = 5 - (at @ FACES[::-1, 2].T).argmax(axis=1)
         along = np.einsum("tij,tj->ti", FACES[faces], at)
         at, planes = (along / along[:, 2:] + 1) / 2, 6 * planes + faces
-    at = at[:, : len(layout.size)] * (layout.size if layout.normalized_coordinates else 1)
+    at = at[:, : len(layout.size)]
+    if layout.normalized_coordinates:
+        at = np.floor(at * 2**21) / 2**21 * layout.size
     at, texels = at[:, ::-1] + MARGIN, padded(texture)
     if layout.filter == "point":
         return texels[planes, *np.floor(at).astype(int).T]

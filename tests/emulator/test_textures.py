@@ -35,6 +35,12 @@ def test_a_weight_has_eight_bits(run):
     ]
 
 
+def test_the_product_of_two_weights_has_eight_bits_too(run):
+    texture = gb.Texture(np.float32([[0, 0], [0, 256]]), filter="linear")
+    found = run("out[i] = tex2D<float>(t, 0.5f + (9 * i + 1) / 256.f, 0.5f + 77 / 256.f);", texture)
+    assert found == [round((9 * i + 1) * 77 / 256) for i in range(8)]
+
+
 def test_each_thread_may_have_its_own_texture():
     kernel = gb.Kernel("""__global__ void k(cudaTextureObject_t a, cudaTextureObject_t b, float* out) {
         out[threadIdx.x] = tex2D<float>(threadIdx.x % 2 ? a : b, threadIdx.x, 1);

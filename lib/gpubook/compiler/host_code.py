@@ -18,6 +18,8 @@ _DECLARES_TYPES = {"struct", "class", "typedef", "using", "constexpr", "enum"}
 _LIBRARIES = {"cub", "cuda", "thrust", "nvcuda", "wmma", "cooperative_groups", "experimental", "cute"}
 _STOOD_IN_FOR = {"std", "at", "c10", "torch"}
 _HOST_TYPE = re.compile(r"\b(?:std\s*::\s*)(?:string|vector|map|\w*stream|chrono|cout|set|list)\b|<<<")
+_PARAMETER = re.compile(r"[(,]\s*(?:\w+\s+)*\w+[\s*&]+(?:__restrict__\s+)?(\w+)\s*(?=[,)])")
+_LOCAL = re.compile(r"\b(?:int|unsigned|long|float|double|bool|auto|size_t)\b[\s*&]*(\w+)\s*[=;\[]")
 
 Edit = tuple[int, int, str]
 
@@ -85,6 +87,13 @@ class Files:
         for word in found:  # grows as it goes
             found += users.pop(word, ())
         return set(found)
+
+    @cached_property
+    def _computed_by_host(self) -> set[str]:
+        """Constants that are more than numbers and macros, and so may not compile."""
+        constants = (d for d in self._paths if d.kind == "variable" and "constexpr" not in d.head)
+        plain = {"const", "static", *self.macros}
+        return {n for d in constants if words_in(self._code(d)) - plain - {*d.head} for n in d.names}
 
     @cached_property
     def _namespaces(self) -> set[str]:
@@ -158,12 +167,11 @@ class Files:
         for start, end, _ in self._edits(declaration, path):
             letters[start - declaration.start : end - declaration.start] = " " * (end - start)
         code = "".join(letters)
-        # A parameter may well have the name of one of the host's constants.
-        head = code.partition("{")[0] * (declaration.kind == "function")
-        parameters = re.findall(
-            r"[(,]\s*(?:\w+\s+)*\w+[\s*&]+(?:__restrict__\s+)?([a-z]\w*)\s*(?=[,)])", head
-        )
-        return words_in(code).difference(parameters)
+        if declaration.kind != "function":
+            return words_in(code)
+        # A parameter or a local variable may well have the name of one of the host's constants.
+        own = {*_PARAMETER.findall(code.partition("{")[0]), *_LOCAL.findall(code)}
+        return words_in(code) - (own & self._computed_by_host)
 
     def _host_members(self, declaration: Declaration) -> Iterator[Declaration]:
         for member in declaration.members:

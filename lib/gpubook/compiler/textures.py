@@ -38,10 +38,11 @@ class Texture:
         if np.shape(border) not in ((), (4,)):
             raise LaunchError(f"A texture's border is one number or four, not {border!r}.")
         self.texels = texels
+        layout = _layout(texels, channels, memory, layered, cubemap)
         self.layout = replace(
-            _layout(texels, channels, memory, layered, cubemap),
+            layout,
             filter=filter,
-            address=tuple(modes[:3]),
+            address=(*modes[: len(layout.size)], "clamp", "clamp")[:3],  # a border in y would dim a 1D one
             normalized_coordinates=normalized_coordinates,
             normalized_reads=normalized_reads,
             border=tuple(np.broadcast_to(np.asarray(border, float), 4).tolist()),

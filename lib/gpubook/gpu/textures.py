@@ -87,8 +87,10 @@ def _array(buffer: Buffer, layout: Layout, ending: contextlib.ExitStack) -> Any:
 def _sampler(layout: Layout) -> Any:
     driver = _driver()
     sampler = driver.CUDA_TEXTURE_DESC()
-    sampler.addressMode = [driver.CUaddress_mode[f"CU_TR_ADDRESS_MODE_{m.upper()}"] for m in layout.address]
-    sampler.filterMode = driver.CUfilter_mode[f"CU_TR_FILTER_MODE_{layout.filter.upper()}"]
+    sampler.addressMode = [
+        getattr(driver.CUaddress_mode, f"CU_TR_ADDRESS_MODE_{m.upper()}") for m in layout.address
+    ]
+    sampler.filterMode = getattr(driver.CUfilter_mode, f"CU_TR_FILTER_MODE_{layout.filter.upper()}")
     sampler.borderColor = list(layout.border)
     sampler.flags = (
         driver.CU_TRSF_NORMALIZED_COORDINATES * layout.normalized_coordinates
@@ -101,7 +103,7 @@ def _format(layout: Layout) -> Any:
     kind, bits = layout.dtype.kind, 8 * layout.dtype.itemsize
     floats = {16: "HALF", 32: "FLOAT"}
     name = floats[bits] if kind == "f" else f"{'UN' * (kind == 'u')}SIGNED_INT{bits}"
-    return _driver().CUarray_format[f"CU_AD_FORMAT_{name}"]
+    return getattr(_driver().CUarray_format, f"CU_AD_FORMAT_{name}")
 
 
 def _call(function: Any, *arguments: object) -> Any:

@@ -36,9 +36,10 @@ def places(size, is_normalized):
     return np.column_stack([found, integers(THREADS, 0, 5)]).astype(np.float32)
 
 
-def fetch(name, kernel, shape, code="f4", tolerance=0, at=None, pad=0, **sampler):
+def fetch(name, kernel, shape, code="f4", at=None, pad=0, **sampler):
     """`shape` lacks the channels. With `pad`, rows lie so many texels apart."""
     channels = sampler.get("channels", 1)
+    tolerance = {"f4": 1e-6, "f2": 1e-3, "i1": 1e-4}.get(code, 0) * (sampler.get("filter") == "linear")
     count = 4 if kernel == "gathered" else channels
     read = "f4" if code[0] == "f" or sampler.get("normalized_reads") else code
     c_type = C_TYPES[read] + str(count) * (count > 1 or read != "f4")

@@ -10,7 +10,7 @@ from gpubook.compiler.texture_layout import Layout
 from gpubook.emulator.ptx.types import Array
 
 ONE = 256  # a weight has 8 bits after the point
-_FARTHEST = 2.0**40
+_FARTHEST = 2.0**32
 
 
 class Tap(NamedTuple):
@@ -27,26 +27,46 @@ def taps(layout: Layout, coordinates: list[Array], is_filtered: bool) -> Iterato
         nearest = [np.floor(place).astype(np.int64) for place in places]
         yield Tap([_addressed(layout, *pair) for pair in enumerate(nearest)], np.array([ONE]))
         return
+    if len(places) == 1 and layout.address[1] == "border" and not layout.layers:
+        places.append(np.zeros_like(places[0]))  # it is sampled at y = 0, which is half border
     fixed = [np.floor((place - 0.5) * ONE + 0.5).astype(np.int64) for place in places]
+    for axis, at in enumerate(fixed):
+        if layout.address[axis] == "clamp" or (
+            layout.address[axis] != "border" and not _is_normalized(layout)
+        ):
+            at.clip(0, (_length(layout, axis) - 1) * ONE, out=at)
     for corner in itertools.product((0, 1), repeat=len(fixed)):
-        sides = list(zip(fixed, reversed(corner), strict=True))
-        indices = [_addressed(layout, axis, at // ONE + side) for axis, (at, side) in enumerate(sides)]
-        yield Tap(indices, ONE * np.prod([np.abs(1 - side - at % ONE / ONE) for at, side in sides], axis=0))
+        sides = corner[::-1]
+        indices = [_addressed(layout, axis, at // ONE + sides[axis]) for axis, at in enumerate(fixed)]
+        yield Tap(indices, _weight([at % ONE for at in fixed], sides))
 
 
-def blend(texels: list[Array], weights: list[Array]) -> Array:
-    """Rows of floats."""
-    terms = [
-        np.where(w[:, None] > 0, t * (w[:, None] / ONE), 0) for t, w in zip(texels, weights, strict=True)
-    ]
-    return np.asarray(sum(terms), np.float32)
+def _weight(fractions: list[Array], sides: tuple[int, ...]) -> Array:
+    """As an H100 does it: the whole is split along z, then x, then y, and each split is rounded."""
+    weight = np.array([ONE])
+    for axis in (axis for axis in (2, 0, 1) if axis < len(sides)):
+        half = ONE // 2 - (axis == 1 and not sides[0])  # on that side a tie goes the other way
+        upper = (weight * fractions[axis] + half) // ONE
+        weight = upper if sides[axis] else weight - upper
+    return weight
 
 
-def as_floats(texels: Array) -> Array:
-    """Integers are normalized to [0, 1] or [-1, 1]."""
+def blend(layout: Layout, texels: list[Array], weights: list[Array]) -> Array:
+    """Rows of floats. Unless the texels are float32, the result has only 16 bits."""
+    pairs = zip(texels, weights, strict=True)
+    total = np.asarray(sum(np.where(w[:, None] > 0, t * (w[:, None] / ONE), 0) for t, w in pairs))
+    if layout.dtype.kind == "f":  # a tie is rounded away from zero
+        return np.asarray((total * (1 + 2.0**-40)).astype(layout.dtype), np.float32)
+    steps = 65535 if layout.dtype.kind == "u" else 32767
+    return np.asarray(np.maximum(np.floor(total * steps + 0.5 + 1e-6) / steps, -1), np.float32)
+
+
+def as_floats(texels: Array, is_filtered: bool) -> Array:
+    """Integers are normalized to [0, 1] or [-1, 1]. A filter sees the lowest as a little less than -1."""
     if texels.dtype.kind == "f":
-        return texels.astype(np.float32)
-    return np.asarray(np.maximum(texels / np.iinfo(texels.dtype).max, -1), np.float32)
+        return texels.astype(np.float64)
+    scaled = texels / np.iinfo(texels.dtype).max
+    return np.asarray(scaled if is_filtered else np.maximum(scaled, -1))
 
 
 def on_a_face(x: Array, y: Array, z: Array) -> tuple[Array, list[Array]]:
@@ -61,7 +81,12 @@ def on_a_face(x: Array, y: Array, z: Array) -> tuple[Array, list[Array]]:
 
 def _in_texels(layout: Layout, axis: int, values: Array) -> Array:
     places = np.clip(np.nan_to_num(values.astype(np.float64)), -_FARTHEST, _FARTHEST)
-    return np.asarray(places * _length(layout, axis) if _is_normalized(layout) else places)
+    places[abs(places) < np.finfo(np.float32).tiny] = 0
+    if not _is_normalized(layout):
+        return np.asarray(places)
+    # Cut to fixed point. The bits were measured at lengths up to 1,000, and at 60,001.
+    steps = 2.0 ** (21 if _length(layout, axis) <= 8192 else 22)
+    return np.asarray(np.floor(places * steps) / steps * _length(layout, axis))
 
 
 def _addressed(layout: Layout, axis: int, indices: Array) -> Array:

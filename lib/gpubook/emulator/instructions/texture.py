@@ -90,12 +90,13 @@ class _Fetch:
         if self._gathered is not None:
             values = np.stack([texels[corner][:, self._gathered] for corner in _GATHERED], axis=1)
         else:
-            values = sampling.blend(list(texels), [tap.weight for tap in taps]) if taps[1:] else texels[0]
-        return values.view(np.uint32), np.max(origins, axis=0)
+            values = sampling.blend(layout, list(texels), [t.weight for t in taps]) if taps[1:] else texels[0]
+        bits = values.astype(np.float32).view(np.uint32) if layout.gives_floats else values.astype(np.uint32)
+        return bits, np.max(origins, axis=0)
 
     def _load(self, batch: Batch, users: Users, plane: Array | int, tap: Tap) -> tuple[Array, Array]:
         layout, count = users.layout, users.lanes.count
-        texels = np.zeros((count, 4), np.float32 if layout.gives_floats else np.int32)
+        texels = np.zeros((count, 4), np.float64 if layout.gives_floats else np.int64)
         texels[:, : layout.channels] = 0 if self._is_indexed else layout.border[: layout.channels]
         origins = np.zeros(count, np.int32)
         is_read = functools.reduce(np.logical_and, [index >= 0 for index in tap.indices])
@@ -107,7 +108,9 @@ class _Fetch:
                 self._site(layout), users.lanes.where(is_read), addresses[is_read]
             )
             found = bits.view(layout.dtype)
-            texels[is_read, : layout.channels] = sampling.as_floats(found) if layout.gives_floats else found
+            if layout.gives_floats:
+                found = sampling.as_floats(found, layout.filter == "linear" and self._gathered is None)
+            texels[is_read, : layout.channels] = found
             if taint:
                 origins[is_read] = taint.origins.max(axis=1)
         return texels, origins

@@ -215,7 +215,7 @@ def _parameters(text: str) -> list[Variable]:
 
 def _declared(text: str) -> Iterator[Variable]:
     """The variables of a declaration. Other directives, such as `.pragma`, declare none."""
-    match = _DECLARATION.fullmatch(text.strip())
+    match = _DECLARATION.fullmatch(text.replace(".attribute(.managed)", "").strip())
     words = re.findall(r"\.(\w+)", match[1]) if match else []
     space = next((word for word in words if word in _SPACES), None)
     item = next((TYPES[word] for word in words if word in TYPES), None)
