@@ -113,7 +113,8 @@ def _lambda(code: CodeType) -> ast.FunctionDef:
         node
         for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename))))
         if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno
-        if any(_span(part) in spans for part in ast.walk(node.body) if isinstance(part, ast.expr))
+        if _compiles_to(node, code)
+        or any(_span(part) in spans for part in ast.walk(node.body) if isinstance(part, ast.expr))
     ]
     if not holders:
         raise MeasurementError("The source of a lambda cannot be read. Write it as a `def`.")
@@ -121,6 +122,14 @@ def _lambda(code: CodeType) -> ast.FunctionDef:
     assert isinstance(definition, ast.FunctionDef)
     definition.args, definition.body = holders[0].args, [ast.Return(holders[0].body)]
     return definition
+
+
+def _compiles_to(node: ast.Lambda, code: CodeType) -> bool:
+    """From Python 3.12, one that only returns a constant has no instruction in its body."""
+    outer = compile(ast.Expression(node), "", "eval")
+    alone = [constant for constant in outer.co_consts if isinstance(constant, CodeType)][-1]
+    parts = ("co_code", "co_consts", "co_names", "co_varnames")
+    return all(repr(getattr(alone, part)) == repr(getattr(code, part)) for part in parts)
 
 
 def _span(node: ast.expr) -> tuple[object, object]:
