@@ -27,6 +27,8 @@ accepts(cudaMemPoolSetAttribute=3, cudaMemPoolTrimTo=2)
 def allocate(device: Device, pointer: int, size: int, _: int = 0) -> None:
     call = device.site.call
     sort = Sort.PINNED if "Host" in call else Sort.MANAGED if "Managed" in call else Sort.DEVICE
+    if "Async" not in call:
+        device.require_no_capture()
     device.process.put(pointer, "Q", 0)
     if size:
         device.process.put(pointer, "Q", device.memory.allocate(sort, size, device.site).base)

@@ -10,7 +10,9 @@ from gpubook.runtime.device.graphs import Capture, Graph, Job, Node
 from gpubook.runtime.device.state import Device
 from gpubook.runtime.device.transfers import Side
 
-accepts(cudaGraphUpload=2, cudaThreadExchangeStreamCaptureMode=1)
+_RELAXED = 2  # of cudaStreamCaptureMode
+
+accepts(cudaGraphUpload=2)
 
 
 @dataclass
@@ -27,13 +29,13 @@ class Instance:
 
 
 @serves("cudaStreamBeginCapture")
-def begin_capture(device: Device, handle: int, _: int) -> None:
+def begin_capture(device: Device, handle: int, mode: int) -> None:
     stream = device.stream(handle)
     if stream is device.order.default:
         raise CudaError(Code.CAPTURE_UNSUPPORTED, "the default stream cannot be captured")
     if stream in device.captures:
         raise CudaError(Code.ILLEGAL_STATE, "the stream is being captured already")
-    device.captures[stream] = Capture(stream, {stream: []})
+    device.captures[stream] = Capture(stream, {stream: []}, None if mode == _RELAXED else device.thread)
 
 
 @serves("cudaStreamEndCapture")

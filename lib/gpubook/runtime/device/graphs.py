@@ -45,9 +45,13 @@ class Graph:
 
 @dataclass(eq=False)
 class Capture:
-    """`tails` has, for each stream that takes part, the nodes that its next work must follow."""
+    """`tails` has, for each stream that takes part, the nodes that its next work must follow.
+
+    `thread` is the one that may not allocate meanwhile, or None in the relaxed mode.
+    """
 
     origin: Stream
     tails: dict[Stream, list[Node]]
+    thread: int | None
     graph: Graph = field(default_factory=Graph)
     is_valid: bool = True

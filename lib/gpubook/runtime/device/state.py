@@ -94,6 +94,8 @@ class Device:
     def submit(self, stream: Stream, job: Job | Graph | None) -> None:
         """Does it, or during a capture records it."""
         if capture := self.captures.get(stream):
+            if not capture.is_valid:
+                raise CudaError(Code.CAPTURE_INVALIDATED, "an earlier call has spoiled the capture")
             capture.tails[stream] = [capture.graph.add(job, self.site, capture.tails[stream])]
             return
         if stream is self.order.default:
@@ -106,6 +108,11 @@ class Device:
         captured = [one for one in self.captures if stream in (None, one)]
         self._refuse_in_capture(captured, Code.CAPTURE_UNSUPPORTED, "it waits for a stream")
         self.wait_until(self.order.begin(stream, self.site).clock if stream else None)
+
+    def require_no_capture(self) -> None:
+        """For an allocation that is in no stream, and so could not be part of a graph."""
+        strict = [stream for stream, capture in self.captures.items() if capture.thread == self.thread]
+        self._refuse_in_capture(strict, Code.CAPTURE_UNSUPPORTED, "it allocates")
 
     def wait_until(self, clock: Clock | None) -> None:
         self.order.wait(clock)
