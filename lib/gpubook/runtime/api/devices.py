@@ -13,7 +13,7 @@ from gpubook.runtime.device.state import Device
 
 _VERSION = 13000
 # The stack, printf's buffer, the kernels' heap, two of dynamic parallelism, and two of L2.
-_LIMITS = (1024, 8650752, 8388608, None, 2048, 64, 0)
+_LIMITS = (1024, 8650752, 8388608, None, 2048, 64, 9830400)
 _MAP_HOST = 8
 
 accepts(cudaProfilerStart=0, cudaProfilerStop=0, cudaCtxResetPersistingL2Cache=0)
