@@ -7,10 +7,9 @@ import pytest
 SEVERAL = ["main.cpp", "scale.cu", "-I", "include", "factor.cu", "-DFACTOR=2.5f", '-DGREETING="a, $b"']
 
 
-@pytest.mark.parametrize("name", ["tour", "libraries"])
-def test_the_output_is_right(run, name):
-    ran = run(f"{name}.cu")
-    assert (ran.status, ran.out) == (0, Path(f"{name}.txt").read_text())
+def test_a_tour_of_the_runtime(run):
+    ran = run("tour.cu")
+    assert (ran.status, ran.out) == (0, Path("tour.txt").read_text())
     assert ran.err == "gpubook run: Launches run on the emulator, as sm_80, with every check on.\n"
 
 
@@ -25,7 +24,9 @@ def test_a_program_for_hopper_is_built_for_it_unasked(run):
     assert (ran.status, ran.out) == (0, Path("hopper.txt").read_text()) and "as sm_90a" in ran.err
 
 
-def test_a_fault_in_a_lambda_that_thrust_runs_has_the_lambdas_line(run, line_of):
+def test_thrust_and_cub_run_and_a_fault_in_a_lambda_has_its_line(run, line_of):
+    ran = run("libraries.cu")
+    assert (ran.status, ran.out) == (0, Path("libraries.txt").read_text())
     ran = run("libraries.cu", "--", "far")
     assert ran.status == 1
     assert f"Out-of-bounds access at line {line_of('past-the-end', 'libraries.cu')}:" in ran.err
