@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pytest
-
 SEVERAL = ["main.cpp", "scale.cu", "-I", "include", "factor.cu", "-DFACTOR=2.5f", '-DGREETING="a, $b"']
 
 
