@@ -8,7 +8,7 @@ import json
 
 import page_driver
 import pytest
-from booksite.run import parts
+from booksite.run import codemirror, parts
 from sphinx.errors import ExtensionError
 
 from gpubook.course import catalogue
@@ -23,7 +23,8 @@ def folder(tmp_path_factory):
 
 def test_the_download_is_small_enough_and_holds_no_solution(folder):
     run = folder / "_static/run"
-    assert sum(file.stat().st_size for file in run.rglob("*") if file.is_file()) < 35e6
+    codemirror.write(folder)  # a press may fetch the editor too
+    assert sum(file.stat().st_size for file in run.rglob("*.*") if file.suffix != ".txt") < 35e6
     (library,) = run.glob("parts/gpubook-*.bin")
     index, _, data = gzip.decompress(library.read_bytes()).partition(b"\n")
     assert [name for name, _ in json.loads(index) if "private" in name] == []

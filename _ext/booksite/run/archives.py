@@ -33,6 +33,8 @@ _UNUSED_IN_PYTHON = re.compile(
 _UNUSED_IN_LIBRARY = re.compile(
     r"(cli|profiles|runtime)/|course/(bundling|grading|sandbox)/|.*/(recordings|listings|__pycache__)/"
 )
+# An assignment is run from its source, and a measurement reads its own.
+_UNREAD_SOURCE = re.compile(r"/gpubook/(?!assignments/|experiments/).*\.py$")
 _FOR_DISPLAY = (".svg", ".js", ".css", ".html", ".pyi")
 # By name, since an assignment's folder also holds its solutions.
 _OF_AN_ASSIGNMENT = ("assignment.py", "starter.cu")
@@ -45,7 +47,7 @@ def archives() -> list[Path]:
     return [
         _cached("clang", [PARTS["@yowasp/clang"].integrity], _clang),
         _cached("python", [python, *(PARTS[name].integrity for name in _WHEELS)], _python),
-        _cached("gpubook", [python, *library.items()], lambda: bytecode.compiled(library, keeps_source=True)),
+        _cached("gpubook", [python, *library.items()], lambda: _library(library)),
     ]
 
 
@@ -63,6 +65,12 @@ def library_files() -> dict[str, bytes]:
         public = (folder / file for file in _OF_AN_ASSIGNMENT)
         package |= {f"assignments/{name}/{path.name}": path for path in public if path.is_file()}
     return {f"{_SITE_PACKAGES}gpubook/{name}": package[name].read_bytes() for name in sorted(package)}
+
+
+def _library(files: Files) -> Files:
+    """A module's file must be there for its bytecode to be used, but it may be empty."""
+    compiled = bytecode.compiled(files, keeps_source=True)
+    return {name: b"" if _UNREAD_SOURCE.search(name) else data for name, data in compiled.items()}
 
 
 def _clang() -> Files:

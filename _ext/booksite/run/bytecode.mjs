@@ -3,6 +3,7 @@ import { pathToFileURL } from "node:url";
 
 const [pyodide, folder, program] = process.argv.slice(2);
 const { loadPyodide } = await import(pathToFileURL(`${pyodide}/pyodide.mjs`));
-const python = await loadPyodide({ indexURL: pyodide });
+// Bytecode that knows its lines but not its columns is much smaller.
+const python = await loadPyodide({ indexURL: pyodide, env: { PYTHONNODEBUGRANGES: "1" } });
 python.mountNodeFS("/files", folder);
 python.runPython(program);
