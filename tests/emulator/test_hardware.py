@@ -6,6 +6,7 @@ import pytest
 from hardware_suite import exceptions, expected
 from hardware_suite.compare import differences
 from hardware_suite.correct import CORRECT
+from hardware_suite.parts import PARTS
 from hardware_suite.planted import PLANTED
 from hardware_suite.requests import REQUESTS
 
@@ -36,6 +37,11 @@ def counts(case, names):
 
 @each(CORRECT)
 def test_outputs(case):
+    assert not differences(case, emulated(case)[1])
+
+
+@each(PARTS["textures"])
+def test_textures_and_grid_syncs(case):
     assert not differences(case, emulated(case)[1])
 
 
