@@ -129,7 +129,9 @@ def get_limit(device: Device, value: int, which: int) -> None:
 
 
 def _limit(device: Device, which: int) -> int:
-    if which not in range(len(_LIMITS)) or (usual := _LIMITS[which]) is None:
+    if which not in range(len(_LIMITS)):
+        raise CudaError(Code.INVALID_VALUE, f"there is no limit number {which}")
+    if (usual := _LIMITS[which]) is None:
         raise CudaError(Code.UNSUPPORTED_LIMIT)
     return device.settings.get(("limit", which), usual)
 
@@ -140,6 +142,12 @@ def can_access_peer(device: Device, answer: int, number: int, peer: int) -> None
     device.process.put(answer, "i", 0)
 
 
-@serves("cudaDeviceEnablePeerAccess/2", "cudaDeviceDisablePeerAccess/1", "cudaDeviceGetP2PAttribute")
+@serves("cudaDeviceEnablePeerAccess")
+def enable_peer_access(device: Device, peer: int, _: int) -> None:
+    require_device(device, peer)
+    raise CudaError(Code.PEER_ACCESS_UNSUPPORTED, "a device cannot be its own peer")
+
+
+@serves("cudaDeviceDisablePeerAccess/1", "cudaDeviceGetP2PAttribute")
 def need_peer(device: Device, _: int, __: int = 0, ___: int = 0, ____: int = 0) -> None:
     raise CudaError(Code.INVALID_DEVICE, "it needs a second device, and the emulator is the only one")
