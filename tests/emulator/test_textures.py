@@ -122,3 +122,34 @@ def test_bad_description(texels, description, phrase):
 def test_a_texture_is_no_pointer():
     with pytest.raises(gb.LaunchError, match=r"`out` is declared float.*needs a cudaTextureObject_t"):
         gb.Kernel(SOURCE % "")[1, 1].trace(0, 0, gb.Texture(ramp(4)))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "on_an_h100"),
+    [
+        ("uint8", [76 / 255, 0, 1, 31 / 255]),
+        ("int8", [38 / 127, -89 / 127, 1, 16 / 127]),
+        ("uint16", [19660 / 65535, 0, 1, 8091 / 65535]),
+        ("float16", [0.2998046875, -0.69970703125, 1.8994140625, 0.1234130859375]),
+    ],
+)
+def test_a_border_has_the_range_and_precision_of_a_texel(run, dtype, on_an_h100):
+    sampler = {"address": "border", "border": (0.3, -0.7, 1.9, 0.123456)}
+    texture = gb.Texture(np.zeros((3, 4), dtype), channels=4, normalized_reads="int" in dtype, **sampler)
+    found = run("if (i == 0) *(float4*)out = tex1D<float4>(t, -3);", texture)
+    assert found[:4] == np.float32(on_an_h100).tolist()
+
+
+def test_an_integer_border_other_than_zero_is_refused():
+    with pytest.raises(gb.LaunchError, match="border other than 0"):
+        gb.Texture(np.zeros(4, np.int32), address="border", border=7)
+
+
+def test_a_filter_flushes_subnormal_texels(run):
+    texture = gb.Texture(np.float32([1e-40, 1e-40]), filter="linear")
+    assert run("out[i] = tex1D<float>(t, i / 4.0f);", texture) == [0] * 8
+
+
+def test_no_direction_is_the_middle_of_the_fifth_face(run):
+    texture = gb.Texture(ramp(6, 5, 5), cubemap=True)
+    assert run("out[i] = texCubemap<float>(t, 0, 0, 0);", texture) == [ramp(6, 5, 5)[4, 2, 2]] * 8

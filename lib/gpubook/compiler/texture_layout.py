@@ -65,6 +65,12 @@ class Layout:
     def gives_floats(self) -> bool:
         return self.dtype.kind == "f" or self.normalized_reads
 
+    @property
+    def has_integer_border(self) -> bool:
+        """One other than 0. What a GPU makes of it has not been measured."""
+        is_reached = "border" in self.address and self.memory != "linear"
+        return is_reached and any(self.border) and not self.gives_floats
+
     def _wrong_word(self) -> str | None:
         words = [("filter", self.filter, ("point", "linear")), ("memory", self.memory, tuple(_LONGEST))]
         words += [("address mode", mode, ADDRESS_MODES) for mode in self.address]

@@ -47,6 +47,8 @@ class Texture:
             normalized_reads=normalized_reads,
             border=tuple(np.broadcast_to(np.asarray(border, float), 4).tolist()),
         )
+        if self.layout.has_integer_border:
+            raise LaunchError("A texture that gives integers is not supported with a border other than 0.")
 
 
 class Surface:

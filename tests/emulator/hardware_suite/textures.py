@@ -39,7 +39,6 @@ def places(size, is_normalized):
 def fetch(name, kernel, shape, code="f4", at=None, pad=0, **sampler):
     """`shape` lacks the channels. With `pad`, rows lie so many texels apart."""
     channels = sampler.get("channels", 1)
-    tolerance = {"f4": 1e-6, "f2": 1e-3, "i1": 1e-4}.get(code, 0) * (sampler.get("filter") == "linear")
     count = 4 if kernel == "gathered" else channels
     read = "f4" if code[0] == "f" or sampler.get("normalized_reads") else code
     c_type = C_TYPES[read] + str(count) * (count > 1 or read != "f4")
@@ -50,7 +49,7 @@ def fetch(name, kernel, shape, code="f4", at=None, pad=0, **sampler):
         where = places(texture.layout.size, sampler.get("normalized_coordinates")) if at is None else at
         return texture, where, zeros((THREADS, count), read)
 
-    return case(f"{kernel}<{c_type}>", (2, THREADS // 2), arguments, tolerance, name=f"texture_{name}")
+    return case(f"{kernel}<{c_type}>", (2, THREADS // 2), arguments, name=f"texture_{name}")
 
 
 def addressing():

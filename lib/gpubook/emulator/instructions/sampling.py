@@ -11,6 +11,7 @@ from gpubook.emulator.ptx.types import Array
 
 ONE = 256  # a weight has 8 bits after the point
 _FARTHEST = 2.0**32
+_LEAST_NORMAL = 2.0**-126
 
 
 class Tap(NamedTuple):
@@ -20,17 +21,17 @@ class Tap(NamedTuple):
     weight: Array
 
 
-def taps(layout: Layout, coordinates: list[Array], is_filtered: bool) -> Iterator[Tap]:
+def taps(layout: Layout, coordinates: list[Array], is_gathered: bool) -> Iterator[Tap]:
     """x varies fastest. An index is -1 where the texel is the border."""
     places = [_in_texels(layout, axis, values) for axis, values in enumerate(coordinates)]
-    if not is_filtered:
+    if layout.filter == "point" and not is_gathered:
         nearest = [np.floor(place).astype(np.int64) for place in places]
         yield Tap([_addressed(layout, *pair) for pair in enumerate(nearest)], np.array([ONE]))
         return
     if len(places) == 1 and layout.address[1] == "border" and not layout.layers:
         places.append(np.zeros_like(places[0]))  # it is sampled at y = 0, which is half border
     fixed = [np.floor((place - 0.5) * ONE + 0.5).astype(np.int64) for place in places]
-    for axis, at in enumerate(fixed):
+    for axis, at in enumerate(() if is_gathered else fixed):  # a gather clamps each index, not the place
         if layout.address[axis] == "clamp" or (
             layout.address[axis] != "border" and not _is_normalized(layout)
         ):
@@ -53,12 +54,44 @@ def _weight(fractions: list[Array], sides: tuple[int, ...]) -> Array:
 
 def blend(layout: Layout, texels: list[Array], weights: list[Array]) -> Array:
     """Rows of floats. Unless the texels are float32, the result has only 16 bits."""
-    pairs = zip(texels, weights, strict=True)
-    total = np.asarray(sum(np.where(w[:, None] > 0, t * (w[:, None] / ONE), 0) for t, w in pairs))
-    if layout.dtype.kind == "f":  # a tie is rounded away from zero
-        return np.asarray((total * (1 + 2.0**-40)).astype(layout.dtype), np.float32)
+    shares = np.stack(weights)[..., None] / ONE
+    counted = np.where(shares > 0, np.stack(texels), -0.0)
+    if layout.dtype.kind == "f":
+        return _blend_floats(layout, counted, shares)
+    total = (counted * shares).sum(axis=0)
     steps = 65535 if layout.dtype.kind == "u" else 32767
-    return np.asarray(np.maximum(np.floor(total * steps + 0.5 + 1e-6) / steps, -1), np.float32)
+    if layout.dtype == np.int8:  # shifts stretch it from 127 * ONE to 32,767, and only nearly
+        fixed = np.rint(total * 127 * ONE).astype(np.int64)
+        rounded = fixed + (((fixed >> 4) + (fixed >> 12) + 4) >> 3)
+    else:
+        rounded = np.floor(total * steps + 0.5 + 1e-6)
+    return np.asarray(np.maximum(rounded / steps, -1), np.float32)
+
+
+def _blend_floats(layout: Layout, texels: Array, shares: Array) -> Array:
+    """The texels of a plane are cut 4 bits below the last of their largest. A tie rounds away from zero."""
+    texels = np.where(abs(texels) < _LEAST_NORMAL, texels * 0, texels)
+    planes = texels.reshape(-1, min(len(texels), 4), *texels.shape[1:])
+    _, exponents = np.frexp(abs(planes).max(axis=1, keepdims=True))
+    bits = np.finfo(layout.dtype).nmant + 5
+    step = np.ldexp(1.0, exponents - bits)
+    sums = (np.trunc(planes / step) * step * shares.reshape(*planes.shape[:3], 1)).sum(axis=1, initial=-0.0)
+    # Two planes' sums are aligned in steps of 4 bits, and rounded down.
+    largest = np.frexp(abs(texels).max(axis=0))[1]
+    step = np.ldexp(1.0 / ONE, (largest + 2) // 4 * 4 - 2 - bits)
+    total = (np.floor(sums / step) * step).sum(axis=0, initial=-0.0)
+    total = np.where(abs(total) < _LEAST_NORMAL, total * 0, total)
+    return np.asarray((total * (1 + 2.0**-40)).astype(layout.dtype), np.float32)
+
+
+def border(layout: Layout) -> Array:
+    """The border as a texel: it has no more range or precision than the others."""
+    given = np.array(layout.border[: layout.channels], np.float32)
+    if layout.dtype.kind == "f":  # rounded toward zero
+        near = given.astype(layout.dtype)
+        return np.where(abs(near) > abs(given), np.nextafter(near, np.zeros_like(near)), near)
+    within = np.nan_to_num(given).clip(-1 if layout.dtype.kind == "i" else 0, 1)
+    return np.asarray(np.rint(within * np.float32(np.iinfo(layout.dtype).max)), layout.dtype)
 
 
 def as_floats(texels: Array, is_filtered: bool) -> Array:
@@ -76,12 +109,12 @@ def on_a_face(x: Array, y: Array, z: Array) -> tuple[Array, list[Array]]:
     major = np.where(is_z, z, np.where(is_y, y, x))
     face = np.where(is_z, 4, 2 * is_y) + (major < 0)
     s, t = np.choose(face, [-z, z, x, x, x, -x]), np.choose(face, [-y, -y, z, -z, -y, -y])
-    return face, [(along / abs(major) + 1) / 2 for along in (s, t)]
+    return face, [(along / np.where(major == 0, 1, abs(major)) + 1) / 2 for along in (s, t)]
 
 
 def _in_texels(layout: Layout, axis: int, values: Array) -> Array:
     places = np.clip(np.nan_to_num(values.astype(np.float64)), -_FARTHEST, _FARTHEST)
-    places[abs(places) < np.finfo(np.float32).tiny] = 0
+    places[abs(places) < _LEAST_NORMAL] = 0
     if not _is_normalized(layout):
         return np.asarray(places)
     # Cut to fixed point. The bits were measured at lengths up to 1,000, and at 60,001.

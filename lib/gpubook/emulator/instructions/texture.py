@@ -84,8 +84,7 @@ class _Fetch:
             (x,) = coordinates
             taps = [Tap([np.where((x >= 0) & (x < layout.size[0]), x, -1).astype(np.int64)], np.ones(1))]
         else:
-            is_filtered = layout.filter == "linear" or self._gathered is not None
-            taps = list(sampling.taps(layout, coordinates, is_filtered))
+            taps = list(sampling.taps(layout, coordinates, self._gathered is not None))
         texels, origins = zip(*(self._load(batch, users, plane, tap) for tap in taps), strict=True)
         if self._gathered is not None:
             values = np.stack([texels[corner][:, self._gathered] for corner in _GATHERED], axis=1)
@@ -97,7 +96,9 @@ class _Fetch:
     def _load(self, batch: Batch, users: Users, plane: Array | int, tap: Tap) -> tuple[Array, Array]:
         layout, count = users.layout, users.lanes.count
         texels = np.zeros((count, 4), np.float64 if layout.gives_floats else np.int64)
-        texels[:, : layout.channels] = 0 if self._is_indexed else layout.border[: layout.channels]
+        found = np.zeros((count, layout.channels), layout.dtype)
+        if not self._is_indexed:
+            found[:] = sampling.border(layout)
         origins = np.zeros(count, np.int32)
         is_read = functools.reduce(np.logical_and, [index >= 0 for index in tap.indices])
         if self._gathered is None:
@@ -107,12 +108,13 @@ class _Fetch:
             bits, taint = batch.memory.load(
                 self._site(layout), users.lanes.where(is_read), addresses[is_read]
             )
-            found = bits.view(layout.dtype)
-            if layout.gives_floats:
-                found = sampling.as_floats(found, layout.filter == "linear" and self._gathered is None)
-            texels[is_read, : layout.channels] = found
+            found[is_read] = bits.view(layout.dtype)
             if taint:
                 origins[is_read] = taint.origins.max(axis=1)
+        is_filtered = layout.filter == "linear" and self._gathered is None
+        texels[:, : layout.channels] = (
+            sampling.as_floats(found, is_filtered) if layout.gives_floats else found
+        )
         return texels, origins
 
     def _site_for(self, layout: Layout) -> Site:

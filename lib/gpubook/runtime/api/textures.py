@@ -48,6 +48,8 @@ def _create(device: Device, answer: int, fields: dict[str, Any], address: int) -
         layout = Layout(**fields)
     except LaunchError as error:
         raise CudaError(Code.INVALID_VALUE, str(error)) from None
+    if layout.has_integer_border:
+        raise NeedsGPU(f"{device.site} asks for an integer border other than 0, which the emulator lacks.")
     handle = device.add(layout)
     device.launcher.textures[handle] = layout, address
     device.process.put(answer, "Q", handle)
