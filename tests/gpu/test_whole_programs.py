@@ -13,7 +13,7 @@ PROGRAMS = Path(__file__).parents[1] / "runtime" / "programs"
 
 
 @pytest.mark.parametrize("name", ["tour", "codes", "libraries", "hopper"])
-def test_a_program_prints_what_it_does_on_the_emulator(capfd, name):
+def test_a_program_prints_what_it_printed_on_an_h100(capfd, name):
     if name in ("codes", "hopper") and toolchain.gpu().arch != "sm_90":
         pytest.skip("needs a Hopper GPU")
     assert main(["run", str(PROGRAMS / f"{name}.cu"), "-lcuda"]) == 0

@@ -1,4 +1,4 @@
-"""Correct programs print what they must, and nothing is held against them."""
+"""Correct programs print what they printed on an H100, and nothing is held against them."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-// Calls that fail, in a program that checks them. codes.txt is what it must print.
+// Calls that fail, in a program that checks them. codes.txt is what an H100 printed.
 #include <cstdio>
 
 #define SHOW(...) printf("%s: %s\n", #__VA_ARGS__, cudaGetErrorName((__VA_ARGS__))), cudaGetLastError()

@@ -1,4 +1,4 @@
-// A tensor map from the driver, and a cluster from the launch. hopper.txt is what it must print.
+// A tensor map from the driver, and a cluster from the launch. hopper.txt is what an H100 printed.
 #include <cooperative_groups.h>
 #include <cuda.h>
 

@@ -1,4 +1,4 @@
-// Simple calls of Thrust and CUB. libraries.txt is what it must print.
+// Simple calls of Thrust and CUB. libraries.txt is what an H100 printed.
 #include <thrust/device_vector.h>
 #include <thrust/reduce.h>
 #include <thrust/sequence.h>

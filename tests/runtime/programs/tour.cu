@@ -1,4 +1,4 @@
-// Correct uses of the runtime. Each prints what it found, and tour.txt is what it must print.
+// Correct uses of the runtime. Each prints what it found, and tour.txt is what an H100 printed.
 #include <cooperative_groups.h>
 #include <cstdio>
 #include <cstdlib>
