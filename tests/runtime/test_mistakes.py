@@ -90,6 +90,10 @@ def test_a_repeated_launch_prints_a_string_as_it_now_is(mistake):
     assert mistake("changed-text").out.split()[1:3] == ["one", "two"]
 
 
+def test_a_launch_that_is_repeated_sees_each_change_to_its_input_and_output(mistake):
+    assert mistake("benchmark").out.startswith("before\n2 2 2 2 2 2 0 0 after")
+
+
 def test_printing_that_nobody_waits_for_is_lost_with_a_warning(mistake):
     ran = mistake("lost-output")
     assert (ran.status, ran.out) == (0, "before\n") and "what a kernel printed is lost" in ran.err

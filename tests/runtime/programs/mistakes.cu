@@ -143,6 +143,13 @@ int main(int argc, char** argv) {
     }
     if (is == "changed-text")
         for (const char* text : {"one", "two"}) strcpy((char*)managed, text), say<<<1, 1>>>((char*)managed), cudaDeviceSynchronize();
+    if (is == "benchmark")
+        for (int round = 0; round < 8; round++) {
+            if (round == 4) cudaMemset(d_out, 0, BYTES);
+            if (round == 6) cudaMemset(d_in, 0, BYTES);
+            twice<<<4, 256>>>(d_in, d_out, N);
+            cudaMemcpy(host.data(), d_out, BYTES, cudaMemcpyDeviceToHost), printf("%g ", host[9]);
+        }
     if (is == "abort") abort();
     if (is == "traced") for (int blocks : {1, 4, 2}) twice<<<blocks, 256>>>(d_in, d_out, N);
     printf("after: %s\n", cudaGetErrorName(cudaDeviceSynchronize()));

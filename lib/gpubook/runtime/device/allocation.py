@@ -46,6 +46,8 @@ class Allocation(Block):
     freed: Site | None = None
     last_writer: Site | None = None
     pages: Array | None = None
+    stores: int = 0  # how often `store` has been called
+    last_fill: object = None
 
     @property
     def is_on_host(self) -> bool:
@@ -93,6 +95,7 @@ class Allocation(Block):
         return data[part], ~is_fresh.repeat(4)[part]
 
     def store(self, address: int, data: Array, is_written: Array | None) -> None:
+        self.stores += 1
         if self.is_on_host:
             with self._opened(address, address + len(data)):
                 self.process.write(address, marked(data, is_written, address))

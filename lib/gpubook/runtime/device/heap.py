@@ -1,6 +1,7 @@
 """The program's memory as one launch sees it, and what the launch did to it."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -33,9 +34,9 @@ class Effect:
         masks = [mask for kind, mask in self.masks.items() if kind is not Kind.READ]
         return np.logical_or.reduce(masks) if masks else None
 
-    def uses(self) -> Iterator[tuple[Kind, Array]]:
-        for kind, mask in self.masks.items():
-            yield kind, ranges.of_mask(mask, self.address)
+    @functools.cached_property
+    def uses(self) -> list[tuple[Kind, Array]]:
+        return [(kind, ranges.of_mask(mask, self.address)) for kind, mask in self.masks.items()]
 
     def commit(self) -> None:
         if (changed := self.changed) is not None:

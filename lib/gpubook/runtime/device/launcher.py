@@ -84,19 +84,22 @@ class Launcher:
 
     def run(self, launch: Launch, work: Work) -> None:
         repeated = self._repeats.recall((launch, *self.textures))
-        is_repeat = bool(repeated and repeated.changes_nothing())
+        is_settled = bool(repeated and repeated.is_settled)
+        is_repeat = is_settled or bool(repeated and repeated.changes_nothing())
         outcome = repeated or self._emulate(launch, work.site)
         self.printed += [outcome.printed] * bool(outcome.printed)
         if launch.kernel in self.traces:
             self.traces[launch.kernel].launches += 1
         for effect in outcome.effects:
-            for kind, used in effect.uses():
+            for kind, used in effect.uses:
                 self._order.use(
                     work, effect.allocation, kind, used, is_repeat, not launch.kernel.talks_to_host
                 )
-            effect.commit()
-            if effect.changed is not None:
+            if not is_settled and effect.changed is not None:
+                effect.commit()
                 effect.allocation.last_writer = work.site
+        if is_repeat:
+            outcome.settle()
 
     def _emulate(self, launch: Launch, site: Site) -> Outcome:
         kernel, largest = launch.kernel, self.traces.get(launch.kernel)

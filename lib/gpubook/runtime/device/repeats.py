@@ -16,13 +16,24 @@ from gpubook.runtime.device.heap import Effect, LaunchHeap
 _MOST_BYTES = 1 << 29
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     """`inputs` has, for each effect, the bytes that the launch found, and which of them had been written."""
 
     effects: list[Effect]
     inputs: list[tuple[Array, Array | None]]
     printed: str
+    _settled_at: list[int] | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a repeat has changed nothing, and nothing has been stored in its allocations since."""
+        used = [effect.allocation for effect in self.effects]
+        is_ours = not any(allocation.is_on_host or allocation.freed for allocation in used)
+        return is_ours and self._settled_at == [allocation.stores for allocation in used]
+
+    def settle(self) -> None:
+        self._settled_at = [effect.allocation.stores for effect in self.effects]
 
     def still_holds(self) -> bool:
         for effect, (data, is_written) in zip(self.effects, self.inputs, strict=True):
@@ -53,7 +64,7 @@ class Repeats:
 
     def recall(self, key: object) -> Outcome | None:
         outcome = self._outcomes.get(key)
-        return outcome if outcome and outcome.still_holds() else None
+        return outcome if outcome and (outcome.is_settled or outcome.still_holds()) else None
 
     def remember(self, key: object, heap: LaunchHeap, printed: str) -> Outcome:
         effects, inputs = [], []

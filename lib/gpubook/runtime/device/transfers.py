@@ -100,13 +100,13 @@ class End:
         raise Mistake(_WRONG_SIZE, what, _IN_BYTES, code, about)
 
     def load(self, work: Work) -> tuple[Array, Array | None]:
-        self._use(work, Kind.READ)
+        self.use(work, Kind.READ)
         data, is_written = self._whole()
         is_written = None if is_written is None else self._rows(is_written)
         return self._rows(data), None if is_written is None or is_written.all() else is_written
 
     def store(self, work: Work, rows: Array, is_written: Array | None) -> None:
-        self._use(work, Kind.WRITE)
+        self.use(work, Kind.WRITE)
         if rows.size == self.span:
             data, known = (
                 np.ascontiguousarray(rows).ravel(),
@@ -131,7 +131,7 @@ class End:
         strides = self._side.plane, self._side.pitch, 1
         return np.lib.stride_tricks.as_strided(whole, self._extent[::-1], strides)
 
-    def _use(self, work: Work, kind: Kind) -> None:
+    def use(self, work: Work, kind: Kind) -> None:
         if self.allocation:
             self.require_room()  # a graph may run after it has been freed
             (width, height, depth), side = self._extent, self._side
@@ -166,8 +166,19 @@ def fill(device: Device, target: Side, extent: Extent, pattern: bytes) -> tuple[
     to = End(device, "destination", target, extent)
     to.require_side("Device", f"{device.site.call} is for the device's memory")
     to.require_room()
-    row = np.tile(np.frombuffer(pattern, np.uint8), extent[0] // len(pattern))
-    return lambda work: to.store(work, np.broadcast_to(row, extent[::-1]), None), to
+    allocation = to.allocation
+    assert allocation
+
+    def job(work: Work) -> None:
+        # A benchmark clears a large buffer before each of its launches, to empty the L2 cache.
+        if to.is_on_device and allocation.last_fill == (target, extent, pattern, allocation.stores):
+            to.use(work, Kind.WRITE)
+            return
+        row = np.tile(np.frombuffer(pattern, np.uint8), extent[0] // len(pattern))
+        to.store(work, np.broadcast_to(row, extent[::-1]), None)
+        allocation.last_fill = target, extent, pattern, allocation.stores
+
+    return job, to
 
 
 def _watch_size(device: Device, allocation: Allocation, address: int, size: int) -> None:
