@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpubook import emulator
 from gpubook.compiler.buffers import Value
@@ -108,13 +108,11 @@ class Launcher:
             self._note(f"The kernel {kernel.name} reads a clock. {NO_TIMES}")
         counted = self._is_traced and (not largest or launch.threads > largest.launch.threads)
         heap, printed = LaunchHeap(self._memory, self._process, kernel, launch.values), io.StringIO()
-        heap.textures, (build, unoptimized) = self.textures, kernel.builds
+        heap.textures = self.textures
         with heap.held():
             try:
                 with contextlib.redirect_stdout(printed):
-                    trace = emulator.run(
-                        build, launch.geometry, launch.values, counted, unoptimized, {}, False, heap
-                    )
+                    trace = _run(launch, counted, heap)
             except KernelFault as fault:
                 self.printed.append(printed.getvalue())
                 raise _too_long(fault, launch, site, heap) or _in_context(fault, launch, site, heap) from None
@@ -135,6 +133,16 @@ class Launcher:
                 "budget. Half as many of that size would do: use a smaller problem or fewer rounds here, "
                 f"and run the full size on a GPU.\n{_where(launch, site)}"
             )
+
+
+def _run(launch: Launch, counted: bool, heap: LaunchHeap) -> Trace:
+    """CUB's own code orders its tiles by a flag with no fence, which is not the reader's fault."""
+    (build, unoptimized), is_librarys = launch.kernel.builds, not launch.kernel.own_file
+    trace = emulator.run(build, launch.geometry, launch.values, counted, unoptimized, {}, is_librarys, heap)
+    for fault in trace.faults:
+        if fault.line or "can be seen before the data" not in str(fault):
+            raise fault
+    return replace(trace, faults=())
 
 
 def _dim3(sizes: Dim3) -> str:

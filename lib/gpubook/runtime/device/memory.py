@@ -24,7 +24,7 @@ _WIDEST_GAP, _NARROWEST_GAP, _HALVED_AFTER = 1 << 34, 1 << 18, 128
 _NOTHING = np.zeros(0, np.uint8)
 _CASTS = r"(?:\([\w\s]+\*[\s*]*\)|\w+_cast\s*<[^;]*?>|[\s(&])*"
 _NAMED = re.compile(
-    rf"(?:Malloc|HostAlloc|HostRegister)\w*\s*\({_CASTS}((?:\w|\.|->|\[[^\]]*\])+)|_vector\s*<.*>\s+(\w+)"
+    rf"(?:Malloc|HostAlloc|HostRegister)\w*\s*\({_CASTS}((?:\w|\.|->|\[[^\]]*\])+)|_vector\s*<[^;]*?>\s+(\w+)"
 )
 
 
@@ -35,6 +35,7 @@ class Memory:
         self._bounds = [_WINDOW.start]
         self._registered: list[Allocation] = []
         self._names: set[str] = set()
+        self._calls_on_line: dict[object, dict[tuple[int, ...], int]] = {}
         self.used = 0
 
     @property
@@ -98,8 +99,10 @@ class Memory:
 
     def _describe(self, sort: Sort, base: int, size: int, site: Site | None, name: str) -> Allocation:
         """It is called by the pointer that its line assigns, and by a number if that is not enough."""
-        if site and (found := _NAMED.search(site.place.code)):
-            name = found[1] or found[2]
+        if site:  # a line may have several calls, which come in the order in which they are written
+            calls = self._calls_on_line.setdefault(tuple(site.places.of(site.frames)), {})
+            turn, found = calls.setdefault(site.frames, len(calls)), _NAMED.findall(site.place.code)
+            name = "".join(found[turn]) if turn < len(found) else ""
         number = f"allocation {len(self._allocations) + len(self._registered) + 1}"
         name = number if not name else f"`{name}` ({number})" if f"`{name}`" in self._names else f"`{name}`"
         self._names.add(name)

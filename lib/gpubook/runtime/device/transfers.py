@@ -206,7 +206,8 @@ def _judge_unwritten(device: Device, allocation: Allocation, is_written: Array) 
         and is_written.size % allocation.item.itemsize == 0
     ):
         is_written = is_written.reshape(-1, allocation.item.itemsize) | padding(allocation.item)
-    if is_written.all():
+    is_librarys = allocation.made and "thrust::" in allocation.made.place.code
+    if is_written.all() or is_librarys:  # Thrust's results have padding too
         return
     missing = plural(int(is_written.size - is_written.sum()), "byte")
     device.note(
