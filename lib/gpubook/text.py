@@ -33,11 +33,9 @@ def read_text(path: str | os.PathLike[str], max_bytes: int, what: str) -> str:
 
 def decoded(data: bytes) -> str:
     """Unicode in any of its encodings, or else what Windows programs write when not asked for Unicode."""
-    encoding = json.detect_encoding(data)
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return data.decode("utf-16" if encoding == "utf-16" else "cp1252", errors="replace")
+    from bs4.dammit import UnicodeDammit  # it tries these in order, where a detector would guess
+
+    return UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"]).unicode_markup or ""
 
 
 def printable(text: str, longest: int = 200) -> str:
