@@ -199,3 +199,58 @@ def test_jax_is_timed_without_its_call_to_the_cpu(monkeypatch):
             fn()
 
     assert gb.time(mixed).seconds == pytest.approx(timings["torch"].seconds, rel=0.3)
+
+
+def new_streams(torch):
+    cuda = device.cupy().cuda
+    return {
+        "cupy": lambda: cuda.Stream(non_blocking=True),
+        "torch": lambda: torch.cuda.stream(torch.cuda.Stream()),
+        "torch, urgent": lambda: torch.cuda.stream(torch.cuda.Stream(priority=-1)),
+    }
+
+
+@pytest.fixture(params=["beside JAX", "with an old driver"])
+def tiny_work(request, monkeypatch):
+    """Work beside which the timer must go by the streams that Python holds."""
+    if request.param == "with an old driver":
+        monkeypatch.setattr(streams, "_FIRST_DRIVER", 10**9)
+        x = device.cupy().ones(1)
+        return lambda: x.fill(2)
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jax = pytest.importorskip("jax")
+    x, negate = jax.numpy.ones(8), jax.jit(lambda x: -x)
+    return lambda: negate(x)
+
+
+@pytest.mark.parametrize("kind", ["cupy", "torch", "torch, urgent"])
+def test_short_work_on_a_stream_made_by_the_callable_is_timed_or_refused(torch, tiny_work, kind):
+    kernel, x, entered = gb.Kernel(DOUBLE), gb.random(2**21), new_streams(torch)[kind]
+
+    def elsewhere():
+        with entered():
+            kernel[2**13, 256](x, 2**21)
+
+    with pytest.raises(gb.Error, match=r"makes a new stream|another stream"):
+        gb.time(lambda: (tiny_work(), elsewhere()))
+    assert gb.time(tiny_work).seconds < 20e-6
+
+
+@pytest.mark.parametrize("kind", ["cupy", "torch"])
+def test_a_stream_made_by_the_callable_is_timed_where_all_streams_are_seen(torch, monkeypatch, kind):
+    monkeypatch.setattr(streams, "jax_stream", lambda: None)  # an earlier test may have started JAX
+    fn, entered = our_work(), new_streams(torch)[kind]
+
+    def elsewhere():
+        with entered():
+            fn()
+
+    assert gb.time(elsewhere).seconds == pytest.approx(gb.time(fn).seconds, rel=0.1)
+
+
+@pytest.mark.parametrize("kind", ["cupy", "torch"])
+def test_a_wrapped_handle_is_among_the_streams_that_python_holds(torch, kind):
+    cuda = device.cupy().cuda
+    handle = cuda.runtime.streamCreate()
+    wrapped = (cuda.ExternalStream if kind == "cupy" else torch.cuda.ExternalStream)(handle)
+    assert handle in [stream.ptr for stream in streams.held_streams(cuda.Stream.null)], wrapped

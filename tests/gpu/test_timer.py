@@ -28,6 +28,7 @@ class Stopwatch:
     """Each piece of work is the list of batches that it queues. An empty pair of events takes 1.5 µs."""
 
     sees_all_streams = True
+    relies_on_held_streams = False
 
     def survey(self, work, lasts=None, for_seconds=0):
         return work() or [batch(1.5)]

@@ -126,6 +126,7 @@ class EventStopwatch:
         self._streams = AllStreams()
         self._aside = self._cuda.Stream(non_blocking=True)
         self.sees_all_streams = self._streams.are_known
+        self.relies_on_held_streams = not self.sees_all_streams or bool(self._streams.of_jax)
         self._flush()  # compiles it, before the stopping rule starts its clock
         empty = [self._in_batches(lambda: None, self._streams.current, None)[0] for _ in range(9)]
         self._to_join = float(np.median([batch.seconds - batch.seconds_here for batch in empty]))

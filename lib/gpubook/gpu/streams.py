@@ -15,6 +15,7 @@ from gpubook.gpu import device, launcher
 _FIRST_DRIVER = 12050
 _LINGERING_SECONDS = 15e-6
 _NOISE = 1.2
+_LIBRARIES = ("cupy", "torch.cuda", "numba.cuda", "cuda.core")
 
 
 class AllStreams:
@@ -56,11 +57,12 @@ class AllStreams:
 
 
 def held_streams(current: Any) -> list[Any]:
-    """Every other stream that has an object in CuPy, PyTorch or Numba. None of them keeps a list."""
+    """Every other stream that has an object in Python. No library keeps a list."""
     found = {}
-    for held in gc.get_objects():
-        kind = type(held)
-        if kind.__name__ == "Stream" and kind.__module__.startswith(("cupy", "torch.cuda", "numba.cuda")):
+    everything = gc.get_objects()
+    kinds = set(filter(_is_stream, set(map(type, everything))))
+    for held in everything:
+        if type(held) in kinds:
             handle = (
                 getattr(held, "cuda_stream", None) or getattr(held, "ptr", None) or getattr(held, "handle", 0)
             )
@@ -70,6 +72,42 @@ def held_streams(current: Any) -> list[Any]:
         for handle, held in found.items()
         if handle not in (0, current.ptr)
     ]
+
+
+def _is_stream(kind: type) -> bool:
+    return any(
+        base.__name__.endswith("Stream") and str(base.__module__).startswith(_LIBRARIES)
+        for base in kind.__mro__
+    )
+
+
+def makes_a_stream(work: Callable[[], object]) -> bool:
+    """Whether each call takes a new stream, which no list of streams can hold."""
+    runtime = device.cupy().cuda.runtime
+
+    def of_driver() -> list[int]:
+        from cuda.bindings import driver
+
+        stream = device.cupy().cuda.Stream()
+        return [int(driver.cuStreamGetId(stream.ptr)[1])]
+
+    def of_pytorch() -> list[int]:
+        """It deals streams out of a pool for each priority, and the driver hears nothing of it."""
+        torch = sys.modules.get("torch")
+        if not (torch and torch.cuda.is_initialized()):
+            return []
+        lowest, highest = torch.cuda.Stream.priority_range()
+        return [torch.cuda.Stream(priority=rank).stream_id for rank in range(highest, lowest + 1)]
+
+    def skips_a_number(next_numbers: Callable[[], list[int]]) -> bool:
+        first, second = next_numbers(), next_numbers()
+        if first:
+            work()
+            runtime.deviceSynchronize()
+        return any(c - b != b - a for a, b, c in zip(first, second, next_numbers(), strict=True))
+
+    # Three times, since a pool wraps around and another thread may make a stream.
+    return any(all(skips_a_number(numbers) for _ in range(3)) for numbers in (of_driver, of_pytorch))
 
 
 def jax_stream() -> Any:

@@ -12,7 +12,7 @@ from gpubook.errors import Error
 from gpubook.facts.chips import short_name
 from gpubook.gpu import device, nvml
 from gpubook.gpu.stopwatch import EventStopwatch, Work, wall_sample
-from gpubook.gpu.streams import uses_another_stream
+from gpubook.gpu.streams import makes_a_stream, uses_another_stream
 from gpubook.gpu.timing import Timing
 
 # Part of every recording's key. Raise it when a change to gpu/ or to `check` can change a result.
@@ -135,6 +135,11 @@ def _survey(name: object, work: Work, lasts: float, stopwatch: EventStopwatch) -
     subject = "The callable" if name is None else f"The callable {name!r}"
     if not stopwatch.sees_all_streams and uses_another_stream(work):
         raise Error(f"{subject} uses another stream than the current one. {_OLD_DRIVER}")
+    if stopwatch.relies_on_held_streams and makes_a_stream(work):
+        raise Error(
+            f"{subject} makes a new stream each time, which the timer cannot follow once JAX has the GPU or "
+            "with a driver before CUDA 12.5. Make the stream once, outside the callable."
+        )
     least = _LEAST_WORK_SECONDS[stopwatch.sees_all_streams]
     found: list[tuple[float, int]] = []
     longer = 0.0
