@@ -21,7 +21,9 @@ def test_rivals_alternate_and_slow_work_gets_few_samples(monkeypatch, cost, roun
 
 
 def batch(microseconds, here=False, is_whole=True):
-    return SimpleNamespace(seconds=microseconds * 1e-6, is_on_current_stream=here, is_whole=is_whole)
+    return SimpleNamespace(
+        seconds=microseconds * 1e-6, seconds_here=1e-6, is_on_current_stream=here, is_whole=is_whole
+    )
 
 
 class Stopwatch:

@@ -148,8 +148,14 @@ def _survey(name: object, work: Work, lasts: float, stopwatch: EventStopwatch) -
         is_whole = all(batch.is_whole for batch in batches)
         if len(batches) == 1 and is_whole and batches[0].is_on_current_stream:
             return 1, 1
-        empty = np.median([stopwatch.survey(lambda: None)[0].seconds for _ in range(5)])
-        busy = sum(b.is_whole and (b.is_on_current_stream or b.seconds > empty + least) for b in batches)
+        nothing = [stopwatch.survey(lambda: None)[0] for _ in range(5)]
+        empty, empty_here = np.median([(b.seconds, b.seconds_here) for b in nothing], axis=0)
+        # To join other streams takes time, in which a short kernel on this one can hide.
+        busy = sum(
+            b.is_whole
+            and (b.is_on_current_stream or max(b.seconds - empty, b.seconds_here - empty_here) > least)
+            for b in batches
+        )
         if busy > 3:
             return busy, len(batches)
         if not (is_whole or busy or longer):  # it may do nothing but wait, many times over
