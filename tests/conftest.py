@@ -25,6 +25,7 @@ TIERS = {
         "course/",
         "grading/",
         "decoder/",
+        "ops/",
         "probes/",
         "runtime/",
         "measure/test_record_notebook",

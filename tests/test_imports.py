@@ -26,6 +26,7 @@ LAYERS = [
         "experiments.roofs",
         "doctor",
         "show",
+        "ops",
         "sizing",
         "profiles",
     ),
@@ -33,9 +34,11 @@ LAYERS = [
 ]
 PUBLIC = {
     "gpubook": "CompileError Error Kernel KernelFault LaunchError NeedsGPU Surface Texture array assignment "
-    "check chip claim decode exercise measurement poisoned random roofline show tensor_map time",
+    "check chip claim decode exercise measurement ops poisoned random roofline show tensor_map time",
     "gpubook.show": "Decode Occupancy Roofline bars datasheets diagram difference findings generations gpu "
     "left_out lines machine paper_table picture placement table terminal",
+    "gpubook.ops": "Int4Weights attention grouped_linear linear linear_fp8 linear_int4 pack_int4 "
+    "quantize_int4 softmax",
     "gpubook.course": "limits",
     "gpubook.course.assignment": "Assignment Case Goal Question Speed Test blank blocks uniform",
     "gpubook.experiments.anatomy": "query_gpu",

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gpubook as gb
+from gpubook.paths import KERNELS
 
 RAGGED_RUNS = Path(__file__).resolve().parents[1] / "tests" / "book" / "ragged_runs"
 TOOLS = ("memcheck", "racecheck", "synccheck")
@@ -21,6 +22,7 @@ TOP_RUNGS = (
     "wgmma/5_cluster.cu",
     "attention/8_double_buffer.cu",
     "attention/9_warpgroups.cu",
+    *(f"ops/{path.name}" for path in sorted((KERNELS / "ops").glob("*.cu"))),
 )
 # A fault on purpose: if it goes unreported, the sanitizer is not watching.
 CONTROL, CONTROL_SOURCE = "control", "__global__ void control(char* x) { *(int*)(x + 1) = 1; }"

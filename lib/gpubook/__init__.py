@@ -20,7 +20,7 @@ _PARTS = {
     "sizing.ceiling": "decode",
 }
 _HOMES = {name: part for part, names in _PARTS.items() for name in names.split()}
-__all__ = sorted([*_HOMES, "show"])
+__all__ = sorted([*_HOMES, "ops", "show"])
 
 
 def __getattr__(name: str) -> object:

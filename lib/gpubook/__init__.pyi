@@ -1,3 +1,4 @@
+from gpubook import ops as ops
 from gpubook import show as show
 from gpubook.compiler.textures import Surface as Surface
 from gpubook.compiler.textures import Texture as Texture

@@ -19,13 +19,14 @@ from gpubook.compiler.triton.functions import is_tritons
 from gpubook.errors import MeasurementError
 from gpubook.gpu.timer import METHOD_VERSION
 from gpubook.kernel import Kernel
-from gpubook.measure import plain, syntax
+from gpubook.measure import op_sources, plain, syntax
 from gpubook.measure.result import Result
 
 # Each of these reaches data that the key cannot see.
 _BLIND_BUILTINS = {"open", "eval", "exec", "globals", "input", "__import__", "get_ipython"}
 _FILE_READERS = {"load", "loadtxt", "fromfile", "genfromtxt", "environ", "getenv"}
 _FILE_METHODS = {"open", "read_text", "read_bytes"}
+_KEYED = (("experiments",), ("ops",))  # the parts of the library that hold kernels
 _PERIPHERAL = {"cupy", "cupyx", "torch", "triton", "transformers", "numba"}  # libraries, installed or not
 
 
@@ -107,6 +108,8 @@ class _Walk:
             return [self.value(owner, name), value.__name__]
         is_bound = owner is not None and not isinstance(owner, ModuleType)
         if not is_bound and (value.__name__ not in _FILE_READERS or is_tritons(module)):
+            if module.startswith(f"{op_sources.OPS}."):
+                return ["op", value.__name__, op_sources.identity(module)]
             if _is_library(module):
                 return ["library", module.partition(".")[0], value.__name__]
             if hasattr(value, "__wrapped__"):
@@ -125,7 +128,7 @@ class _Walk:
             )
         if isinstance(value, type):
             return self.value(value, name)
-        if _is_library(value.__name__) and not (value.__name__ == "gpubook" and path[:1] == ("experiments",)):
+        if _is_library(value.__name__) and not (value.__name__ == "gpubook" and path[:1] in _KEYED):
             return ["library", value.__name__]
         if not path or not hasattr(value, path[0]):
             raise self._refusal(name, "a module of your own. Use its functions by name")
@@ -150,9 +153,9 @@ class _Walk:
 
 
 def _is_library(module: str) -> bool:
-    """Libraries have their versions recorded, not keyed. The book's experiments are keyed like a notebook."""
+    """Libraries have their versions recorded, not keyed. The book's experiments and ops are keyed."""
     top = module.partition(".")[0]
-    if top in ("", "__main__") or module.startswith("gpubook.experiments"):
+    if top in ("", "__main__") or tuple(module.split(".")[:2]) in [("gpubook", *part) for part in _KEYED]:
         return False
     if top == "gpubook" or top in sys.stdlib_module_names or top in _PERIPHERAL:
         return True

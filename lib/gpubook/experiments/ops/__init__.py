@@ -1,0 +1,1 @@
+"""The ops beside their peers, on the shapes that models have."""
