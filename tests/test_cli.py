@@ -1,5 +1,6 @@
 import json
 import re
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,12 @@ TARGETS = {
     "attention": 1.00,
     "decode_8b": 0.92,
     "decode_70b": 0.97,
+    "gemm_shapes": 0.95,
+    "gemm_fp8": 0.92,
+    "gemm_int4": 0.75,
+    "gemm_grouped": 0.95,
+    "attention_shapes": 1.00,
+    "softmax_shapes": 1.05,
 }
 
 
@@ -65,7 +72,17 @@ def test_the_readme_quotes_the_recorded_ratios(capsys):
     quoted = "hgemm_wgmma hgemm_wgmma_8192 sgemm attention cuDNN gemv softmax reduce decode_8b decode_70b"
     readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
     results = readme.split("## Results")[1].split("## ")[0]
-    assert re.findall(r"\d\.\d\d", results) == [f"{ratios[name]:.2f}" for name in quoted.split()]
+    figures = [
+        rows[f"{op}_shapes"][key] for op in ("gemm", "attention", "softmax") for key in ("ratio", "worst")
+    ]
+    figures += [ratios[name] for name in quoted.split()]
+    assert re.findall(r"\d\.\d\d", results) == [f"{figure:.2f}" for figure in figures]
+
+
+def test_a_row_over_shapes_is_their_geometric_mean(capsys):
+    (row,) = as_json(capsys, "bench", "gemm_shapes")["rows"]
+    assert len(row["shapes"]) >= 24 and row["worst"] == min(row["shapes"].values())
+    assert row["ratio"] == pytest.approx(statistics.geometric_mean(row["shapes"].values()), abs=1e-3)
 
 
 def test_bench_says_that_it_is_a_recording(capsys):

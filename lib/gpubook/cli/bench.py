@@ -19,7 +19,7 @@ def run(options: argparse.Namespace) -> Report:
     if unknown := [name for name in options.rows if name not in BENCHMARKS]:
         raise Error(f"There is no row called {unknown[0]!r}. The rows are: {', '.join(BENCHMARKS)}.")
     rows = [row(name) for name in options.rows or BENCHMARKS]
-    table = [("row", "work", "ours", "peer", "its time", "ratio", "beside it"), *map(_cells, rows)]
+    table = [("row", "work", "ours", "peer", "its time", "ratio", "worst", "beside it"), *map(_cells, rows)]
     origins = [
         f"{', '.join(r.name for r in rows if r.origin == origin)}: {origin}."
         for origin in dict.fromkeys(r.origin for r in rows)
@@ -29,10 +29,16 @@ def run(options: argparse.Namespace) -> Report:
         "live": all(r.live for r in rows),
         "rows": [dataclasses.asdict(r) for r in rows],
     }
-    return Report(data, "\n".join([columns(table), "", "The ratio is the peer's time over ours.", *origins]))
+    tables = [columns(table)]
+    if len(rows) == 1 and rows[0].shapes:
+        tables += ["", columns([("shape", "ratio"), *((s, f"{x:.3f}") for s, x in rows[0].shapes.items())])]
+    meaning = "The ratio is the peer's time over ours."
+    if any(r.shapes for r in rows):
+        meaning += " Over many shapes, it and the times are geometric means."
+    return Report(data, "\n".join([*tables, "", meaning, *origins]))
 
 
 def _cells(r: Row) -> tuple[str, ...]:
     ours, theirs = units.seconds(r.seconds), units.seconds(r.peer_seconds)
     beside = ", ".join(f"{rival} {ratio:.3f}" for rival, ratio in r.beside.items())
-    return r.name, r.work, ours, r.peer, theirs, f"{r.ratio:.3f}", beside
+    return r.name, r.work, ours, r.peer, theirs, f"{r.ratio:.3f}", f"{r.worst:.3f}" * bool(r.shapes), beside
