@@ -38,6 +38,9 @@ parts:
       - file: chapters/19b-inside-an-sm
       - file: chapters/20-dissecting-hopper
       - file: chapters/20b-hoppers-new-paths
+  - caption: Part V. Real workloads
+    chapters:
+      - file: chapters/24-matmul-on-real-shapes
   - caption: Appendices
     chapters:
       - file: chapters/A-just-enough-c

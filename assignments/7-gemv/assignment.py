@@ -64,7 +64,7 @@ COUNTED = {"rows": range(256, 321, 32), "cols": 2048}
 
 ASSIGNMENT = Assignment(
     format=1,
-    title="Assignment 7, Four bits a weight",
+    title="Assignment 7, Four bits per weight",
     kernel="gemv4",
     case=case,
     tests=[
