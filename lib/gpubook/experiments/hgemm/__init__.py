@@ -14,6 +14,7 @@ from gpubook.gpu.timing import Timing
 from gpubook.kernel import Kernel, Launch
 from gpubook.measure.checks import Checked, check
 from gpubook.measure.measurement import UnmetNeed, measurement
+from gpubook.triton_launch import TritonLaunch
 
 LONGEST_ROW = 2**23 - 1024  # so that an offset within a strip of 256 rows fits in an int
 
@@ -26,7 +27,7 @@ double_buffer = Kernel.load("hgemm/6_double_buffer.cu")
 spread_copies = Kernel.load("hgemm/7_spread_copies.cu")
 
 
-def configured(kernel: Kernel, m: int, n: int, k: int) -> Launch:
+def configured(kernel: Kernel, m: int, n: int, k: int) -> Launch | TritonLaunch:
     """A rung with its grid, block and shared memory, which follow from the constants in its source."""
     if min(m, n, k) < 1 or n % 8 or k % 8 or k > LONGEST_ROW:
         raise Error(

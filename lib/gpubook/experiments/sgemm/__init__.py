@@ -11,11 +11,12 @@ from gpubook.gpu.timing import Timing
 from gpubook.kernel import Kernel, Launch
 from gpubook.measure.checks import Checked, check
 from gpubook.measure.measurement import measurement
+from gpubook.triton_launch import TritonLaunch
 
 fastest = Kernel.load("sgemm/9_pipelined.cu")
 
 
-def configured(kernel: Kernel, m: int, n: int, k: int) -> Launch:
+def configured(kernel: Kernel, m: int, n: int, k: int) -> Launch | TritonLaunch:
     if min(m, n, k) < 1 or max(m * k, k * n, m * n) > 2**30:
         raise LaunchError(f"Each matrix must have from 1 to 2³⁰ elements, but m, n, k = {m}, {n}, {k}.")
     if "vec4.cuh" in kernel.source and (n % 4 or k % 4):

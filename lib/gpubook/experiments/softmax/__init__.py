@@ -12,6 +12,7 @@ from gpubook.gpu.timing import Timing
 from gpubook.kernel import Kernel, Launch
 from gpubook.measure.checks import Checked, check
 from gpubook.measure.measurement import UnmetNeed, measurement
+from gpubook.triton_launch import TritonLaunch
 
 FLOPS_PER_SCORE = 4  # a subtraction, an exponential, an addition and a multiplication
 PACKS_PER_THREAD = 4  # for the rungs that loop over a row, until the block is as large as it can be
@@ -53,7 +54,7 @@ def launcher(kernel: Kernel, x: Any, y: Any) -> Callable[[], None]:
     rows, cols = x.shape
     threads, packs = threads_for(kernel, cols), cols // 4
 
-    def fitted(step: Kernel) -> Launch:
+    def fitted(step: Kernel) -> Launch | TritonLaunch:
         return step.with_constants(THREADS=threads)[rows, threads]
 
     last = fitted(kernel)
