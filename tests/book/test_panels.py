@@ -18,7 +18,13 @@ from booksite import kernel_files  # noqa: E402
 from booksite.run.chapters import launches, panels, shown  # noqa: E402
 
 # Their rungs take seconds each and share a script, so one stands for all. tools/run_panels.py runs the rest.
-LADDERS = {"15": "2_vectorized", "16": "2_mma_sync", "16b": "1_tma_and_wgmma", "17": "tiles"}
+LADDERS = {
+    "15": "2_vectorized",
+    "16": "2_mma_sync",
+    "16b": "1_tma_and_wgmma",
+    "17": "tiles",
+    "24": "schedule",
+}
 # The chapter's launcher names it beside the kernel that it launches.
 ONLY_NAMED = {"probes_tensor/wgmma_batches.cu"}
 
