@@ -58,7 +58,7 @@ def checked_hgemm(kernel: Kernel, a: Any, b: Any, c: Any) -> Callable[[], None]:
             f"A is m × k, B is n × k and C is m × n, which {a.shape}, {b.shape} and {c.shape} are not."
         )
     ready, gpu = configured(kernel, m, n, k), device.current()
-    if gpu and (wanted := ready.geometry.shared_bytes) > gpu.shared_bytes_per_block:
+    if gpu and (wanted := ready.geometry.shared_bytes) > gpu.shared_bytes_per_block:  # type: ignore[union-attr]
         raise UnmetNeed(f"{kernel.name} needs {wanted // 1024} KiB of shared memory, more than this GPU has")
 
     def launch() -> None:
