@@ -38,7 +38,8 @@ linear_fp8(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMa
         if (warp == WARPS) produce(shared, schedule, 0, a, b, n);
     } else {
         if (WARPS == 8) grow_registers<232>();
-        Scales of_x{x_scales, x_strides.x, x_strides.y}, of_w{w_scales, w_strides.x, w_strides.y};
+        Scales of_x{x_scales, x_strides.x, x_strides.y},
+               of_w{w_scales, w_strides.x, w_strides.y};
         Descriptor x(shared.stages[0].a[0][warp / 4 * 64], 16), w(shared.stages[0].b, 16);
         Cursor<STAGES> at;
         for (Job job; schedule.next(job);) {
@@ -66,14 +67,16 @@ linear_fp8(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMa
                     wgmma_begin();
                     #pragma unroll
                     for (int i = 0; i < TILE_K; i += 32)
-                        wgmma_fp8(sum, x + (start + i / 16), w + (start + 1024 * h + i / 16), i > 0);
+                        wgmma_fp8(sum, x + (start + i / 16),
+                                  w + (start + 1024 * h + i / 16), i > 0);
                     wgmma_commit();
                     if (BLOCK_SCALES && h == 0) fetch_scales(step + 1);  // while they work
                     wgmma_wait<0>();
                     hold(sum);
                     if (h == HALVES - 1) shared.barriers.release(at);
                     #pragma unroll
-                    for (int i = 0; i < 64; i++) acc[64 * h + i] += sum[i] * scale[h][i / 2 % 2];
+                    for (int i = 0; i < 64; i++)
+                        acc[64 * h + i] += sum[i] * scale[h][i / 2 % 2];
                     hold(acc);
                 }
             }
@@ -84,7 +87,8 @@ linear_fp8(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMa
             else if (SHARED && job.helpers) partial.collect(acc, job.helpers);
             unsigned results[TILE_N / 4];
             #pragma unroll
-            for (int i = 0; i < TILE_N / 4; i++) results[i] = pack(acc[2 * i], acc[2 * i + 1]);
+            for (int i = 0; i < TILE_N / 4; i++)
+                results[i] = pack(acc[2 * i], acc[2 * i + 1]);
             #pragma unroll
             for (int part = 0; part < TILE_N / 64; part++)
                 store_part<false, ALIGNED>(results, part, shared.boxes[warp],

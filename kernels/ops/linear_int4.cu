@@ -19,7 +19,8 @@ __device__ unsigned dequantize(unsigned nibbles, int pair) {
     int place = FORMAT == 1 && pair % 2 ? 4 : 0;
     unsigned biased, zero = EXPONENTS | 0x00080008;
     asm("lop3.b32 %0, %1, %2, %3, 0xea;"  // (a & b) | c
-        : "=r"(biased) : "r"(nibbles >> (4 * pair - place)), "r"(0x000f000f << place), "r"(EXPONENTS));
+        : "=r"(biased)
+        : "r"(nibbles >> (4 * pair - place)), "r"(0x000f000f << place), "r"(EXPONENTS));
     Pair& two = reinterpret_cast<Pair&>(biased);
     two = place ? __hfma2(two, ROUND_PAIR(0.0625f, 0.0625f), ROUND_PAIR(-72, -72))
                 : __hsub2(two, reinterpret_cast<Pair&>(zero));

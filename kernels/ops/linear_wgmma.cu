@@ -67,9 +67,10 @@ linear_wgmma(const __grid_constant__ TensorMap a, const __grid_constant__ Tensor
         Descriptor a(shared.stages[0].a[0][warp / 4 * 64], 64 * 128);
         Descriptor b(shared.stages[0].b, 64 * 128);
         Cursor<STAGES> at, before;
-        // A tile's results are stored during the next tile's mainloop. The last has no steps.
+        // A tile's results are stored during the next tile's mainloop.
+        // The last job has no steps, and only stores.
         unsigned results[TILE_N / 4] = {};
-        int token = 0, feature = 0, tokens = 0;  // their corner, and how many tokens are left
+        int token = 0, feature = 0, tokens = 0;  // their corner, and the tokens left
         int2 skip = {};
         while (true) {
             Job job;
@@ -82,7 +83,8 @@ linear_wgmma(const __grid_constant__ TensorMap a, const __grid_constant__ Tensor
             #pragma unroll
             for (int part = 0; !OVERLAP && part < PARTS; part++) store(part);
             float acc[TILE_N / 2];
-            if (!OVERLAP) for (float& sum : acc) sum = 0;  // or the compiler keeps them for the stores too
+            if (!OVERLAP)  // or the compiler would keep their registers during the stores
+                for (float& sum : acc) sum = 0;
             #pragma unroll
             for (int part = OVERLAP ? 0 : PARTS - 1, step = 0; part < PARTS; part++) {
                 #pragma unroll 1

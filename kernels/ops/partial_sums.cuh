@@ -24,7 +24,8 @@ struct PartialSums {
             __stcg(of(0) + 8 * i, make_float4(acc[i], acc[i + 1], acc[i + 2], acc[i + 3]));
         __syncwarp();
         if (threadIdx.x % 32 == 0)
-            asm volatile("st.release.gpu.global.b32 [%0], 1;" :: "l"(flags + slot(0)) : "memory");
+            asm volatile("st.release.gpu.global.b32 [%0], 1;"
+                         :: "l"(flags + slot(0)) : "memory");
     }
 
     __device__ void collect(float (&acc)[COUNT], int helpers) const {
@@ -45,7 +46,8 @@ struct PartialSums {
                 for (int i = 0; i < COUNT; i += 4) {
                     float4 sum = {};
                     if (j == 0 || first + j <= helpers) sum = __ldcg(of(first + j) + 8 * i);
-                    acc[i] += sum.x, acc[i + 1] += sum.y, acc[i + 2] += sum.z, acc[i + 3] += sum.w;
+                    acc[i] += sum.x, acc[i + 1] += sum.y,
+                        acc[i + 2] += sum.z, acc[i + 3] += sum.w;
                 }
     }
 };

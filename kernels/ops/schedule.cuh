@@ -14,12 +14,14 @@ struct Job {
     int helpers;      // how many workers just before this one take its earlier steps
     bool backwards;   // to begin with what L2 saw last
 
-    __device__ int slice(int step) const { return backwards ? first + last - 1 - step : step; }
+    __device__ int slice(int step) const {
+        return backwards ? first + last - 1 - step : step;
+    }
 };
 
 class Schedule {
     static constexpr int HEIGHT = CLUSTER * TILE_M;  // of a worker's tile
-    static constexpr int GROUP = CLUSTER * TILE_M > 128 ? 8 : 16;     // rows of tiles in a group
+    static constexpr int GROUP = CLUSTER * TILE_M > 128 ? 8 : 16;  // its rows of tiles
 
     const int* ends;  // the row at which each expert's rows of x end
     int experts, m, n, steps, whole, sharers;
@@ -36,7 +38,7 @@ class Schedule {
         across = ceil_div(SWAP ? end - top : n, TILE_N);
     }
 
-    // A tile that sticks out moves back inside, since ragged tiles were the slowest to load.
+    // A tile that sticks out moves back inside: ragged tiles were the slowest to load.
     __device__ static int move_back(int& first, int size, int rows) {
         int by = MOVES_BACK ? min(max(first + size - rows, 0), first) / 8 * 8 : 0;
         first -= by;
@@ -65,7 +67,8 @@ class Schedule {
 public:
     __device__ Schedule(const int* ends, int experts, int m, int n, int steps, int whole,
                         int sharers)
-        : ends(ends), experts(experts), m(m), n(n), steps(steps), whole(whole), sharers(sharers) {
+        : ends(ends), experts(experts), m(m), n(n), steps(steps), whole(whole),
+          sharers(sharers) {
         next_expert();
         if (!SHARED || worker >= sharers) return;
         shared_steps = (down * across - whole) * steps;
@@ -76,7 +79,8 @@ public:
     // Whether `ends` rises from 0 to m. A whole warp asks.
     __device__ bool is_sound() const {
         bool rises = ends[0] >= 0 && ends[experts - 1] == m;
-        for (int i = 1 + threadIdx.x % 32; i < experts; i += 32) rises &= ends[i - 1] <= ends[i];
+        for (int i = 1 + threadIdx.x % 32; i < experts; i += 32)
+            rises &= ends[i - 1] <= ends[i];
         return __all_sync(~0u, rises);
     }
 
