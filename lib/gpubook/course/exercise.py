@@ -34,6 +34,7 @@ def all_problems() -> dict[str, Problem]:
 
 def exercise(name: str, kernel: Any) -> Feedback:
     """Always on the emulator, which finds a missing guard or barrier even if the answer is right."""
+    _problem(name)  # a wrong name is told before any compiler error
     kernel = kernel if isinstance(kernel, Kernel) else Kernel(kernel)
     return judge(name, lambda case: kernel[case.launch].trace(*case.arguments))
 
