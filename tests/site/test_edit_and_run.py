@@ -12,7 +12,7 @@ def test_an_edit_hides_the_times_of_that_kernel_and_runs(site, visit):
     own = [
         page.get_by_text("Tiling gains about 1.5 times").last,
         page.get_by_text("Wider tiles help until the kernel meets").last,
-        page.locator(".gbw"),
+        page.locator(".gbw:not(.gbw-stepper)"),
     ]
     another = page.locator(".cell_output").get_by_text("Left of the ridge, 32 times the arithmetic")
 

@@ -135,7 +135,7 @@ def test_page_on_a_phone_in_the_dark(visit, site, name):
 
 def test_one_faint_word_of_code_is_noticed(visit, site):
     page = visit(site, "chapters/01-paintballs-and-pixels.html")
-    page.locator("pre span.n:visible").last.evaluate("(word) => (word.style.color = '#ddd')")
+    page.locator(".cell_input pre span.n:visible").first.evaluate("(word) => (word.style.color = '#ddd')")
     (found,) = serious_violations(page)
     assert found.startswith("color-contrast")
 
